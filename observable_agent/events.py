@@ -1,0 +1,222 @@
+"""The event types. A run is an append-only log of these; everything else is a view of it."""
+
+import time as clock
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter
+
+FORMAT = 1
+
+RunOutcome = Literal["answered", "limit", "cancelled", "failed"]
+CallOutcome = Literal["ok", "empty", "ambiguous", "error", "interrupted"]
+ThoughtKind = Literal["raw", "summary", "prompted", "withheld"]
+Seconds = Annotated[float, Field(ge=0, lt=1e11)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Record(BaseModel):
+    """Fields from a later format are kept, so that a run passes through this version whole."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class ToolSpec(Record):
+    name: str
+    description: str
+    parameters: dict[str, Any] = Field(description="JSON Schema of the arguments.")
+    repeatable: bool = Field(False, description="Safe to run again if a call was interrupted.")
+
+
+class Call(Record):
+    id: str
+    tool: str
+    arguments: dict[str, Any] = {}
+    broken: str | None = Field(None, description="What the model wrote, if that wasn't a JSON object.")
+    recovered: bool = Field(False, description="Read from the model's prose, not sent as a call.")
+    edited: bool = Field(False, description="A person changed the arguments.")
+
+
+class Usage(Record):
+    input_tokens: Count = Field(0, description="Cached ones included.")
+    output_tokens: Count = Field(0, description="Reasoning included.")
+    cached_tokens: Count = 0
+    reasoning_tokens: Count = 0
+
+
+class Reply(Record):
+    """What a model said in one step."""
+
+    thought: str = ""
+    thought_kind: ThoughtKind = "withheld"
+    text: str = ""
+    calls: list[Call] = []
+    cut: bool = Field(False, description="The token limit ended the reply.")
+    served_by: str | None = Field(None, description="The model that the server says it used.")
+    usage: Usage | None = None
+    notes: list[str] = Field([], description="Ours, not the model's: how the reply was constrained, or a warning.")
+    opaque: Any = Field(None, description="What the provider needs back, such as signatures.")
+
+
+class Observation(Record):
+    """What a tool gave back."""
+
+    outcome: CallOutcome
+    text: str = Field(description="Exactly what the model is shown.")
+    url: str | None = None
+    cut: bool = False
+    material: tuple[Count, Count] | None = Field(
+        None, description="The span of the text that came from the source, if the rest is the tool's own framing."
+    )
+    traceback: str | None = Field(None, description="Shown to the owner alone, and never to the model.")
+
+
+class Event(Record):
+    """The envelope. On its own, an event of a type that this version doesn't know."""
+
+    v: int = FORMAT
+    run_id: str = ""
+    seq: Count = Field(0, description="Counts from 1, with no gaps. Order is seq, never time.")
+    time: Seconds = Field(default_factory=clock.time, description="Unix time.")
+    type: str
+
+
+class StepEvent(Event):
+    step: Count = Field(ge=1)
+
+
+class RunStarted(Event):
+    """Always the first event."""
+
+    type: Literal["run_started"] = "run_started"
+    task: str
+    instructions: str
+    model: str
+    tools: list[ToolSpec]
+    max_steps: Count = Field(ge=1)
+    parent: str | None = Field(None, description="The run that this one was forked from.")
+
+
+class RunResumed(Event):
+    """Voids unfinished text, and fences off the previous writer by taking its next seq."""
+
+    type: Literal["run_resumed"] = "run_resumed"
+    attempt: Count
+    model: str
+    tools: list[ToolSpec]
+
+
+class RunForked(StepEvent):
+    """Ends the prefix copied from the parent, and holds the edit."""
+
+    type: Literal["run_forked"] = "run_forked"
+    parent: str
+    model: str
+    tools: list[ToolSpec]
+    call: Count | None = Field(None, description="Index of the edited call; without one, the step is asked again.")
+    arguments: dict[str, Any] | None = None
+    say: str | None = Field(None, description="A person's message, which the model reads before it next thinks.")
+    follow_up: bool = Field(False, description="The message is a new question, with a fresh allowance of steps.")
+
+
+class ModelStarted(StepEvent):
+    """A request went out. The history is never stored: it follows from the events before."""
+
+    type: Literal["model_started"] = "model_started"
+    attempt: Count
+    request_hash: str
+
+
+class ModelProgress(StepEvent):
+    """The model is being fetched or loaded."""
+
+    type: Literal["model_progress"] = "model_progress"
+    message: str
+
+
+class TextDelta(StepEvent):
+    """A piece of the reply as it is written. Superseded by model_finished."""
+
+    type: Literal["text_delta"] = "text_delta"
+    channel: Literal["thought", "text"]
+    text: str
+
+
+class ModelFinished(Reply, StepEvent):
+    """The whole reply of a step."""
+
+    type: Literal["model_finished"] = "model_finished"
+    duration: Seconds = 0
+    first_token: Seconds | None = None
+
+
+class ModelFailed(StepEvent):
+    """One attempt failed."""
+
+    type: Literal["model_failed"] = "model_failed"
+    kind: str
+    message: str
+    wait: Seconds | None = Field(None, description="Seconds until the next attempt, if there will be one.")
+
+
+class ContextShortened(StepEvent):
+    """The request was too long, so from here on the model sees only the start of some observations."""
+
+    type: Literal["context_shortened"] = "context_shortened"
+    calls: list[tuple[Count, Count]] = Field(description="Step and call index of each.")
+    keep: Count = Field(description="Characters kept of each.")
+
+
+class ToolStarted(StepEvent):
+    """Committed before the tool runs."""
+
+    type: Literal["tool_started"] = "tool_started"
+    call: Count = Field(description="Index into the step's calls, from 0.")
+    tool: str
+    arguments: dict[str, Any]
+
+
+class ToolFinished(Observation, StepEvent):
+    """The observation of one call."""
+
+    type: Literal["tool_finished"] = "tool_finished"
+    call: Count
+    duration: Seconds = 0
+    origin: Literal["live", "recorded", "edited"] = "live"
+
+
+class RunFinished(Event):
+    """After a resume, the last one counts."""
+
+    type: Literal["run_finished"] = "run_finished"
+    outcome: RunOutcome
+    answer: str | None = None
+    reason: str | None = Field(None, description="The kind of error, if the run failed.")
+    message: str | None = None
+
+
+def _tag(value: Any) -> str:
+    name = value.get("type") if isinstance(value, dict) else getattr(value, "type", None)
+    return name if isinstance(name, str) and name in _KNOWN else "unknown"
+
+
+_Tagged = (
+    Annotated[RunStarted, Tag("run_started")]
+    | Annotated[RunResumed, Tag("run_resumed")]
+    | Annotated[RunForked, Tag("run_forked")]
+    | Annotated[ModelStarted, Tag("model_started")]
+    | Annotated[ModelProgress, Tag("model_progress")]
+    | Annotated[TextDelta, Tag("text_delta")]
+    | Annotated[ModelFinished, Tag("model_finished")]
+    | Annotated[ModelFailed, Tag("model_failed")]
+    | Annotated[ContextShortened, Tag("context_shortened")]
+    | Annotated[ToolStarted, Tag("tool_started")]
+    | Annotated[ToolFinished, Tag("tool_finished")]
+    | Annotated[RunFinished, Tag("run_finished")]
+    | Annotated[Event, Tag("unknown")]
+)
+_KNOWN = {get_args(member)[1].tag for member in get_args(_Tagged)}
+ANY_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[_Tagged, Discriminator(_tag)])
+
+
+def parse(line: str | bytes) -> Event:
+    return ANY_EVENT.validate_json(line)

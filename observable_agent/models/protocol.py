@@ -1,0 +1,64 @@
+"""All that the loop knows about a model."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from observable_agent.events import Reply
+from observable_agent.request import Request
+
+ErrorKind = Literal[
+    "auth",
+    "model_not_found",
+    "bad_request",
+    "rate_minute",
+    "rate_unknown",
+    "quota_day",
+    "quota_zero",
+    "billing",
+    "unavailable",
+    "blocked",
+    "truncated",
+    "malformed_tool_call",
+    "stream_error",
+    "empty_reply",
+    "context",
+]
+_PASSING: frozenset[ErrorKind] = frozenset({"unavailable", "stream_error", "malformed_tool_call", "empty_reply"})
+
+
+class ModelError(Exception):
+    """One attempt failed. The message says what happened and what to do next."""
+
+    def __init__(self, kind: ErrorKind, message: str, *, retry: bool | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry = kind in _PASSING if retry is None else retry
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    channel: Literal["thought", "text"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How far fetching or loading the model has come. Each one is logged, so send about one a second at most."""
+
+    message: str
+
+
+class Model(Protocol):
+    @property
+    def spec(self) -> str:
+        """The name that the user gave, such as gemini:gemini-flash-latest."""
+
+    def check(self) -> None:
+        """Raise UsageError if a run can't start, as with a missing key, address or file. Quick, with no network."""
+
+    def render(self, request: Request) -> dict[str, Any]:
+        """The request exactly as stream() sends it. Pure: it needs no key, file or network."""
+
+    def stream(self, request: Request) -> AsyncGenerator[Delta | Progress | Reply, None]:
+        """Make one attempt: end with a Reply, or raise ModelError. Closing or cancelling it stops the work."""

@@ -1,0 +1,33 @@
+import os
+import runpy
+
+import pytest
+from hypothesis import settings
+
+from tests.support.needs import ROOT
+
+GUARD = ROOT / "tests/support/loopback"
+NOWHERE = "http://127.0.0.1:9"
+
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+for name in list(os.environ):
+    if name.startswith(("OBSERVABLE_AGENT_", "OTEL_", "SPACE_")) or name.upper().endswith(("_API_KEY", "_PROXY")):
+        del os.environ[name]
+os.environ.update(
+    PYTHONPATH=os.pathsep.join([str(GUARD), str(ROOT)]),
+    OBSERVABLE_AGENT_WIKIPEDIA_API=f"{NOWHERE}/w/api.php",
+    OBSERVABLE_AGENT_RETRY_WAIT="0.01",
+    HF_ENDPOINT=NOWHERE,
+    HF_HUB_DISABLE_TELEMETRY="1",
+    GRADIO_ANALYTICS_ENABLED="False",
+    LANGSMITH_TRACING="false",
+)
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("OBSERVABLE_AGENT_DATABASE_URL", f"sqlite:///{tmp_path / 'runs.db'}")
+    monkeypatch.setenv("OBSERVABLE_AGENT_CACHE_DIR", str(tmp_path / "cache"))

@@ -42,26 +42,40 @@ def _default_database() -> str:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
-    model: str | None = Field(None, description="Model spec. Unset: Gemini if `GEMINI_API_KEY` is set, else `local`.")
-    base_url: str | None = Field(None, description="Address of the model server; redirects any hosted provider.")
-    api_key: SecretStr | None = Field(None, description="Key for a `compatible:` server that wants one.")
-    max_steps: int = Field(8, ge=1, le=MAX_STEPS, description="Steps in a run. The last one offers no tools.")
-    model_timeout: float = Field(600, gt=0, description="Seconds for one whole request to a hosted model.")
-    stall_timeout: float = Field(120, gt=0, description="Seconds of silence after which a model's stream has failed.")
-    retry_wait: float = Field(1, ge=0, le=600, description="Seconds before the second try; doubled for the third.")
+    model: str | None = Field(
+        default=None, description="Model spec. Unset: Gemini if `GEMINI_API_KEY` is set, else `local`."
+    )
+    base_url: str | None = Field(
+        default=None, description="Address of the model server; redirects any hosted provider."
+    )
+    api_key: SecretStr | None = Field(default=None, description="Key for a `compatible:` server that wants one.")
+    max_steps: int = Field(default=8, ge=1, le=MAX_STEPS, description="Steps in a run. The last one offers no tools.")
+    model_timeout: float = Field(default=600, gt=0, description="Seconds for one whole request to a hosted model.")
+    stall_timeout: float = Field(
+        default=120, gt=0, description="Seconds of silence after which a model's stream has failed."
+    )
+    retry_wait: float = Field(
+        default=1, ge=0, le=600, description="Seconds before the second try; doubled for the third."
+    )
     cache_dir: Path = Field(
         default_factory=lambda: platformdirs.user_cache_path("observable-agent"),
         description="Where the local model is kept. Unset: your user cache folder.",
     )
-    local_threads: int | None = Field(None, ge=1, description="Threads for the local model. Unset: the usable cores.")
-    local_context: int = Field(8192, ge=256, description="Context of the local model, in tokens.")
+    local_threads: int | None = Field(
+        default=None, ge=1, description="Threads for the local model. Unset: the usable cores."
+    )
+    local_context: int = Field(default=8192, ge=256, description="Context of the local model, in tokens.")
 
-    tool_timeout: float = Field(60, gt=0, description="Seconds for one tool call.")
-    wikipedia_language: str = Field("en", pattern=r"^[a-z][a-z-]{1,15}$", description="Which Wikipedia to search.")
-    wikipedia_api: str | None = Field(None, description="A MediaWiki `api.php` to use instead of Wikipedia's.")
-    contact: str | None = Field(None, description="Your email or URL, for the User-Agent that Wikimedia asks for.")
+    tool_timeout: float = Field(default=60, gt=0, description="Seconds for one tool call.")
+    wikipedia_language: str = Field(
+        default="en", pattern=r"^[a-z][a-z-]{1,15}$", description="Which Wikipedia to search."
+    )
+    wikipedia_api: str | None = Field(default=None, description="A MediaWiki `api.php` to use instead of Wikipedia's.")
+    contact: str | None = Field(
+        default=None, description="Your email or URL, for the User-Agent that Wikimedia asks for."
+    )
     allow_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
-        (), description="Comma-separated `host:port` that `web_get` may reach although private."
+        default=(), description="Comma-separated `host:port` that `web_get` may reach although private."
     )
 
     database_url: str = Field(
@@ -69,26 +83,28 @@ class Settings(BaseSettings):
         repr=False,
         description="`sqlite:///FILE` or `postgresql://…`. Unset: a SQLite file in your user data folder.",
     )
-    temporal_address: str | None = Field(None, description="`host:port` of Temporal. Set, runs go to workers.")
-    temporal_namespace: str = Field("default", description="Temporal namespace.")
-    temporal_queue: str = Field("observable-agent", description="Temporal task queue.")
+    temporal_address: str | None = Field(default=None, description="`host:port` of Temporal. Set, runs go to workers.")
+    temporal_namespace: str = Field(default="default", description="Temporal namespace.")
+    temporal_queue: str = Field(default="observable-agent", description="Temporal task queue.")
     concurrency: int | None = Field(
-        None, ge=1, description="Runs that one server or worker drives at once. Unset: 1 for `local`, else 100."
+        default=None, ge=1, description="Runs that one server or worker drives at once. Unset: 1 for `local`, else 100."
     )
-    otel_content: bool = Field(False, description="Put tasks, thoughts and observations into traces.")
-    log_json: bool = Field(False, description="Write the server's and workers' logs as JSON Lines.")
+    otel_content: bool = Field(default=False, description="Put tasks, thoughts and observations into traces.")
+    log_json: bool = Field(default=False, description="Write the server's and workers' logs as JSON Lines.")
 
     public: bool = Field(
         default_factory=lambda: "SPACE_ID" in os.environ,
         description="Serve strangers: each sees only their own runs, within caps. Unset: on in a Space.",
     )
-    owner_token: SecretStr | None = Field(None, description="In public mode, the token that sees every run.")
-    visitor_runs: int = Field(20, ge=0, description="Public mode: starts for each visitor in 24 hours.")
-    address_runs: int = Field(60, ge=0, description="Public mode: starts for each network address in 24 hours.")
-    daily_runs: int = Field(500, ge=0, description="Public mode: starts for all visitors together in 24 hours.")
-    queue_size: int = Field(20, ge=0, description="Public mode: runs that may wait for their turn.")
-    requests_per_minute: int = Field(600, ge=1, description="Public mode: API requests for each network address.")
-    keep_days: float = Field(7, gt=0, description="Public mode: days until a visitor's run is deleted.")
+    owner_token: SecretStr | None = Field(default=None, description="In public mode, the token that sees every run.")
+    visitor_runs: int = Field(default=20, ge=0, description="Public mode: starts for each visitor in 24 hours.")
+    address_runs: int = Field(default=60, ge=0, description="Public mode: starts for each network address in 24 hours.")
+    daily_runs: int = Field(default=500, ge=0, description="Public mode: starts for all visitors together in 24 hours.")
+    queue_size: int = Field(default=20, ge=0, description="Public mode: runs that may wait for their turn.")
+    requests_per_minute: int = Field(
+        default=600, ge=1, description="Public mode: API requests for each network address."
+    )
+    keep_days: float = Field(default=7, gt=0, description="Public mode: days until a visitor's run is deleted.")
     proxies: int = Field(
         default_factory=lambda: int("SPACE_ID" in os.environ),
         ge=0,

@@ -24,21 +24,21 @@ class ToolSpec(Record):
     name: str
     description: str
     parameters: dict[str, Any] = Field(description="JSON Schema of the arguments.")
-    repeatable: bool = Field(False, description="Safe to run again if a call was interrupted.")
+    repeatable: bool = Field(default=False, description="Safe to run again if a call was interrupted.")
 
 
 class Call(Record):
     id: str
     tool: str
     arguments: dict[str, Any] = {}
-    broken: str | None = Field(None, description="What the model wrote, if that wasn't a JSON object.")
-    recovered: bool = Field(False, description="Read from the model's prose, not sent as a call.")
-    edited: bool = Field(False, description="A person changed the arguments.")
+    broken: str | None = Field(default=None, description="What the model wrote, if that wasn't a JSON object.")
+    recovered: bool = Field(default=False, description="Read from the model's prose, not sent as a call.")
+    edited: bool = Field(default=False, description="A person changed the arguments.")
 
 
 class Usage(Record):
-    input_tokens: Count = Field(0, description="Cached ones included.")
-    output_tokens: Count = Field(0, description="Reasoning included.")
+    input_tokens: Count = Field(default=0, description="Cached ones included.")
+    output_tokens: Count = Field(default=0, description="Reasoning included.")
     cached_tokens: Count = 0
     reasoning_tokens: Count = 0
 
@@ -50,11 +50,13 @@ class Reply(Record):
     thought_kind: ThoughtKind = "withheld"
     text: str = ""
     calls: list[Call] = []
-    cut: bool = Field(False, description="The token limit ended the reply.")
-    served_by: str | None = Field(None, description="The model that the server says it used.")
+    cut: bool = Field(default=False, description="The token limit ended the reply.")
+    served_by: str | None = Field(default=None, description="The model that the server says it used.")
     usage: Usage | None = None
-    notes: list[str] = Field([], description="Ours, not the model's: how the reply was constrained, or a warning.")
-    opaque: Any = Field(None, description="What the provider needs back, such as signatures.")
+    notes: list[str] = Field(
+        default=[], description="Ours, not the model's: how the reply was constrained, or a warning."
+    )
+    opaque: Any = Field(default=None, description="What the provider needs back, such as signatures.")
 
 
 class Observation(Record):
@@ -65,9 +67,10 @@ class Observation(Record):
     url: str | None = None
     cut: bool = False
     material: tuple[Count, Count] | None = Field(
-        None, description="The span of the text that came from the source, if the rest is the tool's own framing."
+        default=None,
+        description="The span of the text that came from the source, if the rest is the tool's own framing.",
     )
-    traceback: str | None = Field(None, description="Shown to the owner alone, and never to the model.")
+    traceback: str | None = Field(default=None, description="Shown to the owner alone, and never to the model.")
 
 
 class Event(Record):
@@ -75,7 +78,7 @@ class Event(Record):
 
     v: int = FORMAT
     run_id: str = ""
-    seq: Count = Field(0, description="Counts from 1, with no gaps. Order is seq, never time.")
+    seq: Count = Field(default=0, description="Counts from 1, with no gaps. Order is seq, never time.")
     time: Seconds = Field(default_factory=clock.time, description="Unix time.")
     type: str
 
@@ -93,7 +96,7 @@ class RunStarted(Event):
     model: str
     tools: list[ToolSpec]
     max_steps: Count = Field(ge=1)
-    parent: str | None = Field(None, description="The run that this one was forked from.")
+    parent: str | None = Field(default=None, description="The run that this one was forked from.")
 
 
 class RunResumed(Event):
@@ -112,10 +115,16 @@ class RunForked(StepEvent):
     parent: str
     model: str
     tools: list[ToolSpec]
-    call: Count | None = Field(None, description="Index of the edited call; without one, the step is asked again.")
+    call: Count | None = Field(
+        default=None, description="Index of the edited call; without one, the step is asked again."
+    )
     arguments: dict[str, Any] | None = None
-    say: str | None = Field(None, description="A person's message, which the model reads before it next thinks.")
-    follow_up: bool = Field(False, description="The message is a new question, with a fresh allowance of steps.")
+    say: str | None = Field(
+        default=None, description="A person's message, which the model reads before it next thinks."
+    )
+    follow_up: bool = Field(
+        default=False, description="The message is a new question, with a fresh allowance of steps."
+    )
 
 
 class ModelStarted(StepEvent):
@@ -155,7 +164,7 @@ class ModelFailed(StepEvent):
     type: Literal["model_failed"] = "model_failed"
     kind: str
     message: str
-    wait: Seconds | None = Field(None, description="Seconds until the next attempt, if there will be one.")
+    wait: Seconds | None = Field(default=None, description="Seconds until the next attempt, if there will be one.")
 
 
 class ContextShortened(StepEvent):
@@ -190,7 +199,7 @@ class RunFinished(Event):
     type: Literal["run_finished"] = "run_finished"
     outcome: RunOutcome
     answer: str | None = None
-    reason: str | None = Field(None, description="The kind of error, if the run failed.")
+    reason: str | None = Field(default=None, description="The kind of error, if the run failed.")
     message: str | None = None
 
 

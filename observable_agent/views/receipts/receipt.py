@@ -1,0 +1,38 @@
+"""What a receipt holds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["quoted", "computed", "from_task", "not_found"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A span of one observation's text."""
+
+    step: int
+    call: int
+    start: int
+    end: int
+    text: str
+    edited: bool = False
+    """A person edited the observation, the call's arguments, or an input that a computed result rests on."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Where one figure of the answer came from. `start` and `end` are its span in the answer."""
+
+    text: str
+    status: Status
+    kind: str
+    """number, date, url, quotation or name."""
+    start: int
+    end: int
+    note: str
+    source: Source | None = None
+    nearest: Source | None = None
+    assumptions: tuple[str, ...] = ()
+    """Everyday constants that a computed figure rests on."""
+    unobserved: tuple[str, ...] = ()
+    """Inputs that were never observed, and that a figure was computed from."""

@@ -1,0 +1,122 @@
+"""A plain function as a tool: the schema comes from its annotations and its docstring."""
+
+import functools
+import inspect
+import re
+from collections.abc import AsyncIterator, Callable, Hashable
+from typing import Annotated, Any, TypeVar
+
+import docstring_parser
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from observable_agent.errors import UsageError
+from observable_agent.events import Observation, ToolSpec
+from observable_agent.tools.threads import in_thread
+from observable_agent.tools.tool import ArgumentError, Tool, brief, observe
+
+T = TypeVar("T")
+_MARK = "_observable_agent_repeatable"
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+
+
+def repeatable(function: T) -> T:
+    """Declare a tool safe to run again if a call to it was interrupted."""
+    # Past any __setattr__ of its own, since a LangChain tool refuses attributes that it doesn't know.
+    object.__setattr__(getattr(function, "__func__", function), _MARK, True)
+    return function
+
+
+def is_repeatable(tool: object) -> bool:
+    return any(getattr(each, _MARK, False) for each in (tool, getattr(tool, "func", None)))
+
+
+def checked_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise UsageError(f"Models can't call a tool named '{name}': give it a name of up to 64 ASCII letters, digits or _.")
+    return name
+
+
+def function_tool(function: Callable[..., object]) -> Tool:
+    """Remembered, because the Python API asks again for every run."""
+    return _remembered(function) if isinstance(function, Hashable) else _described(function)
+
+
+async def result_of(work: Callable[[], object], *, blocking: bool) -> Observation:
+    """Call something that may be sync or async, or a generator of either kind."""
+
+    def start() -> object:
+        result = work()
+        return result if inspect.isawaitable(result) or isinstance(result, AsyncIterator) else observe(result)
+
+    result = await in_thread(start) if blocking else start()
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncIterator):
+        result = [item async for item in result]
+    return observe(result)
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles only repeat the names, and the model would read them at every step."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def _described(function: Callable[..., object]) -> Tool:
+    named = function.func if isinstance(function, functools.partial) else function
+    name = checked_name(getattr(named, "__name__", type(named).__name__))
+    doc = docstring_parser.parse(inspect.getdoc(named) or "")
+    try:
+        parameters = _parameters(function)
+        model = _arguments_model(parameters, {each.arg_name: each.description for each in doc.params})
+        schema = model.model_json_schema(schema_generator=_Untitled)
+    except Exception as error:
+        cause = brief(str(error).split(". ")[0])
+        raise UsageError(
+            f"The arguments of the tool {name} can't be described ({cause}): annotate them with types that JSON can hold."
+        ) from None
+    del schema["title"]
+    blocking = not inspect.iscoroutinefunction(function)
+
+    async def run(arguments: dict[str, Any]) -> Observation:
+        try:
+            valid = model.model_validate(arguments)
+        except ValidationError as error:
+            raise ArgumentError.of(error) from None
+        values = {field.alias or key: getattr(valid, key) for key, field in model.model_fields.items()}
+        positional = [values.pop(each.name) for each in parameters if each.kind is each.POSITIONAL_ONLY]
+        work = functools.partial(function, *positional, **values, **(valid.model_extra or {}))
+        return await result_of(work, blocking=blocking)
+
+    returns = f"Returns: {doc.returns.description}" if doc.returns and doc.returns.description else None
+    description = "\n".join(filter(None, [doc.short_description, doc.long_description, returns])) or name
+    return Tool(ToolSpec(name=name, description=description, parameters=schema, repeatable=is_repeatable(named)), run)
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    """What the model may set: not what a partial has bound, which may be a secret."""
+    bound = function.keywords if isinstance(function, functools.partial) else {}
+    return [each for each in inspect.signature(function, eval_str=True).parameters.values() if each.name not in bound]
+
+
+def _arguments_model(parameters: list[inspect.Parameter], notes: dict[str, str | None]) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for index, each in enumerate(parameters):
+        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            continue
+        kind = Any if each.annotation is each.empty else each.annotation
+        if note := notes.get(each.name):
+            kind = Annotated[kind, Field(description=note)]
+        # Under an alias, an argument may be called json, schema or _id, which pydantic keeps for itself.
+        fields[f"argument_{index}"] = (
+            Annotated[kind, Field(alias=each.name)],
+            ... if each.default is each.empty else each.default,
+        )
+    open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    config = ConfigDict(extra="allow" if open_ended else "ignore", coerce_numbers_to_str=True)
+    return create_model("Arguments", __config__=config, **fields)
+
+
+_remembered = functools.lru_cache(maxsize=256)(_described)

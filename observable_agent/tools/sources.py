@@ -1,0 +1,45 @@
+"""Gathers the tools of a run into a toolbox."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from observable_agent.config import Settings
+from observable_agent.errors import UsageError
+from observable_agent.tools.builtin import builtin_tools
+from observable_agent.tools.files import tools_in
+from observable_agent.tools.functions import function_tool
+from observable_agent.tools.langchain import is_langchain_tool, langchain_tool
+from observable_agent.tools.tool import Tool, brief
+from observable_agent.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class ToolSources:
+    functions: Sequence[object] = ()
+    """Plain functions, sync or async, and LangChain tools."""
+    files: Sequence[Path] = ()
+    mcp: Path | None = None
+    builtins: bool = True
+
+
+@asynccontextmanager
+async def open_toolbox(sources: ToolSources, settings: Settings) -> AsyncIterator[Toolbox]:
+    """MCP servers run for as long as the toolbox is open. A tool with a built-in's name replaces it."""
+    given = [*sources.functions, *(each for path in sources.files for each in tools_in(Path(path)))]
+    own = [_as_tool(each) for each in given]
+    async with AsyncExitStack() as stack:
+        for name, count in Counter(tool.spec.name for tool in own).items():
+            if count > 1:
+                raise UsageError(f"{count} tools are named {name}: rename or leave out all but one.")
+        yield Toolbox([*(builtin_tools(settings) if sources.builtins else []), *own], settings.tool_timeout)
+
+
+def _as_tool(thing: object) -> Tool:
+    if is_langchain_tool(thing):
+        return langchain_tool(thing)
+    if callable(thing):
+        return function_tool(thing)
+    raise UsageError(f"{brief(repr(thing))} isn't a tool: give a function or a LangChain tool.")

@@ -1,0 +1,73 @@
+"""Runs calls. Whatever a tool does, the run gets an observation."""
+
+import asyncio
+import re
+import traceback
+from collections.abc import Iterable
+
+from observable_agent.events import Call, Observation, ToolSpec
+from observable_agent.tools.arguments import checked_arguments, how_to_call
+from observable_agent.tools.tool import ArgumentError, Tool, ToolError, brief, failure
+
+MAX_RESULT_CHARS = 20_000
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Toolbox:
+    """Keeps nothing between calls, so any number of runs can share one."""
+
+    def __init__(self, tools: Iterable[Tool], timeout: float) -> None:
+        self._tools = {tool.spec.name: tool for tool in tools}
+        self._timeout = timeout
+        self.specs: list[ToolSpec] = [tool.spec for tool in self._tools.values()]
+
+    async def call(self, call: Call) -> Observation:
+        """Never raises, unless it is cancelled."""
+        # In a task of its own, a tool that ignores cancellation holds up neither the timeout nor a stop.
+        running = asyncio.create_task(self._attempt(call))
+        try:
+            await asyncio.wait([running], timeout=self._timeout)
+        finally:
+            late = running.cancel()
+        if late:
+            return failure(f"{call.tool} timed out after {self._timeout:g} seconds. It may still take effect.")
+        return _fitted(running.result())
+
+    async def _attempt(self, call: Call) -> Observation:
+        tool = self._tools.get(call.tool)
+        if tool is None:
+            choice = f"The tools are: {', '.join(self._tools)}." if self._tools else "Answer without tools."
+            return failure(f"there is no tool named '{brief(call.tool)}'. {choice}")
+        try:
+            return await tool.run(checked_arguments(call, tool.spec))
+        except ArgumentError as error:
+            return failure(f"{error} {how_to_call(tool.spec)}")
+        except ToolError as error:
+            return failure(str(error))
+        except BaseException as error:  # a tool's sys.exit() or stray CancelledError must not end the run
+            return failure(_summary(error), traceback.format_exc())
+
+
+def _summary(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
+
+
+def _fitted(observation: Observation) -> Observation:
+    """Short enough for a context, and fit for any database or encoder."""
+    text, material, cut = observation.text, observation.material, observation.cut
+    if len(text) > MAX_RESULT_CHARS:
+        start, end = material or (0, len(text))
+        material, cut = (min(start, MAX_RESULT_CHARS), min(end, MAX_RESULT_CHARS)), True
+        text = f"{text[:MAX_RESULT_CHARS]}\n[Cut at {MAX_RESULT_CHARS} of {len(text)} characters. Ask for less.]"
+    trace = observation.traceback and _UNSTORABLE.sub("\ufffd", observation.traceback[-MAX_RESULT_CHARS:])
+    return observation.model_copy(
+        update={
+            "text": _UNSTORABLE.sub("\ufffd", text),
+            "material": material if observation.outcome == "ok" else (0, 0),
+            "cut": cut,
+            "traceback": trace,
+        }
+    )

@@ -1,0 +1,93 @@
+"""The providers: where each one is, which format it speaks, and where its key comes from."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from observable_agent.config import PREFIX, Settings
+from observable_agent.errors import UsageError
+
+MAX_NAME_CHARS = 300
+OWN_KEY = f"{PREFIX}API_KEY"
+
+
+@dataclass(frozen=True)
+class Provider:
+    title: str
+    format: Literal["chat", "responses", "anthropic", "gemini"]
+    address: str | None
+    key_variable: str
+    needs_key: bool = True
+
+    def key(self, settings: Settings) -> str:
+        """Empty if there is none and none is needed."""
+        if self.key_variable == OWN_KEY:
+            key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
+        else:
+            key = os.environ.get(self.key_variable, "").strip()
+        if self.needs_key and not key:
+            raise UsageError(f"{self.title} needs a key: set {self.key_variable}, or use --model local.")
+        if not re.fullmatch(r"[!#-&(-~]*", key):
+            raise UsageError(
+                f"{self.key_variable} holds a space, a quote or another character that no key has: copy the key again."
+            )
+        return key
+
+    def base_url(self, settings: Settings) -> str:
+        """The address in use, ending with the API's version."""
+        given = (settings.base_url or "").strip() or self.address
+        if not given:
+            raise UsageError(
+                f"A compatible: model needs its server's address: give --base-url or set {PREFIX}BASE_URL, "
+                "for example to http://127.0.0.1:8080/v1."
+            )
+        origin, path = _split(given)
+        if self.format == "gemini":
+            return origin + re.sub(r"/v1(beta)?(/models)?$", "", path) + "/v1beta"
+        if endpoint := re.search(r"/(chat/completions|responses|messages)$", path):
+            return origin + path[: endpoint.start()]
+        # Anthropic's clients always add the version; for the others, it may be anywhere, as in /v1beta/openai.
+        versioned = re.search(r"/v1$" if self.format == "anthropic" else r"/v\d+[a-z\d]*(/|$)", path)
+        return origin + path + ("" if versioned else "/v1")
+
+
+PROVIDERS = {
+    "gemini": Provider("Gemini", "gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"),
+    "openai": Provider("OpenAI", "responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Provider("Anthropic", "anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+    "openrouter": Provider("OpenRouter", "chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Provider("Ollama", "chat", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY", needs_key=False),
+    "compatible": Provider("The model server", "chat", None, OWN_KEY, needs_key=False),
+}
+KEY_VARIABLES = frozenset(provider.key_variable for provider in PROVIDERS.values())
+
+
+def parse_spec(spec: str) -> tuple[Provider, str]:
+    """The provider and the model's name. Raises UsageError if the spec is malformed."""
+    prefix, _, name = (part.strip() for part in spec.partition(":"))
+    provider = PROVIDERS.get(prefix.lower())
+    if provider is None:
+        choices = ", ".join(f"{known}:NAME" for known in PROVIDERS)
+        raise UsageError(f"Unknown model {spec[:60]!r}: use {choices} or local.")
+    if not name or len(name) > MAX_NAME_CHARS or not name.isprintable():
+        raise UsageError(f"Give the model's name after the colon, as {prefix}:NAME, on one short line.")
+    return provider, name
+
+
+def _split(url: str) -> tuple[str, str]:
+    """Origin and path. The messages never repeat the URL, which may hold a secret."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in url or not url.isprintable():
+        raise UsageError("The base URL must be an http:// or https:// address, such as http://127.0.0.1:8080/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise UsageError(
+            "The base URL must not carry a user name, password or query: "
+            f"put the key in the provider's variable ({OWN_KEY} for compatible:)."
+        )
+    return f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")

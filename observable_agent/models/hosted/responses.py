@@ -1,0 +1,175 @@
+"""OpenAI's Responses API, with nothing stored on the server: reasoning comes encrypted and is sent back."""
+
+import re
+from typing import Literal, NotRequired
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from observable_agent.models.hosted.draft import Draft
+from observable_agent.models.hosted.failures import Failure, interruption
+from observable_agent.models.hosted.history import Json, arguments_text, kept, offered, spoken, strict_name
+from observable_agent.request import ModelTurn, Request, UserTurn
+
+_NEVER_REASONS = re.compile(r"(ft:)?(gpt-[34]|chatgpt-|gpt-5-chat)")
+_REASONS_IF_ASKED = re.compile(r"gpt-5\.[1-4](?!\d|-pro)")
+
+
+class _Text(TypedDict):
+    type: str
+    text: str
+
+
+class _Reasoning(TypedDict):
+    type: Literal["reasoning"]
+    id: str
+    summary: list[_Text]
+    content: NotRequired[list[_Text]]
+    encrypted_content: NotRequired[str]
+
+
+class _Message(TypedDict):
+    type: Literal["message"]
+    id: NotRequired[str]
+    phase: NotRequired[str]
+    text: str
+
+
+class _Call(TypedDict):
+    """Only its place among the items. The rest comes from the log, where a person may edit it."""
+
+    type: Literal["function_call"]
+    id: NotRequired[str]
+
+
+_KEPT = TypeAdapter(list[_Reasoning | _Message | _Call])
+
+
+def path(name: str) -> str:
+    return "/responses"
+
+
+def headers(name: str, key: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"}
+
+
+def render(name: str, request: Request) -> Json:
+    items: list[Json] = []
+    for turn in request.turns:
+        if isinstance(turn, UserTurn):
+            items.append({"role": "user", "content": turn.text})
+        elif turn.exchanges or spoken(turn):
+            items += _step(turn)
+    body: Json = {"model": name, "input": items, "stream": True, "store": False}
+    if not _NEVER_REASONS.match(name):
+        body["reasoning"] = {"summary": "auto"} | ({"effort": "medium"} if _REASONS_IF_ASKED.match(name) else {})
+        body["include"] = ["reasoning.encrypted_content"]
+    if request.instructions:
+        body["instructions"] = request.instructions
+    if tools := offered(request):
+        # Strict is the default here, and would make every optional parameter required.
+        body["tools"] = [
+            {
+                "type": "function",
+                "name": t.name,
+                "description": t.description,
+                "parameters": t.parameters,
+                "strict": False,
+            }
+            for t in tools
+        ]
+    return body
+
+
+def _step(turn: ModelTurn) -> list[Json]:
+    items: list[Json] = [dict(item) for item in kept(turn, _KEPT) or []]
+    if not items or sum(item["type"] == "function_call" for item in items) != len(turn.exchanges):
+        items = [{"type": "message", "text": spoken(turn)}] if spoken(turn) else []
+        items += [{"type": "function_call"} for _ in turn.exchanges]
+    for item in items:
+        if item["type"] == "message":
+            item.update(role="assistant", content=item.pop("text"))
+            if "id" in item:
+                item["content"] = [{"type": "output_text", "text": item["content"], "annotations": []}]
+                item["status"] = "completed"
+    results = []
+    for item, exchange in zip((i for i in items if i["type"] == "function_call"), turn.exchanges, strict=True):
+        call = exchange.call
+        item.update(call_id=strict_name(call.id), name=strict_name(call.tool), arguments=arguments_text(call))
+        results.append({"type": "function_call_output", "call_id": item["call_id"], "output": exchange.observation})
+    return items + results
+
+
+class Reader(Draft):
+    """Deltas are only for showing. Calls, and what goes back, are taken from each finished item."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._items: list[Json] = []
+        self._finished = 0
+        self._showing: object = None
+        """The part whose deltas are arriving, until its item is finished."""
+
+    def read(self, event: Json) -> None:
+        match event.get("type"):
+            case "response.output_text.delta":
+                self.say(self._paragraph(self.text, "text") + event["delta"])
+            case "response.reasoning_summary_text.delta":
+                self.think(self._paragraph(self.thought, ("summary", event.get("summary_index"))) + event["delta"])
+            case "response.reasoning_text.delta":
+                self.thought_kind = "raw"
+                self.think(self._paragraph(self.thought, "reasoning") + event["delta"])
+            case "response.output_item.done":
+                self._finish_item(event["item"])
+            case "response.completed" | "response.incomplete" | "response.failed" as kind:
+                self._end(kind.removeprefix("response."), event["response"])
+            case "error":
+                raise interruption(event)
+
+    def opaque(self) -> list[Json]:
+        return self._items
+
+    def _paragraph(self, so_far: list[str], part: object) -> str:
+        new, self._showing = part != self._showing, part
+        return "\n\n" if new and so_far else ""
+
+    def _finish_item(self, item: Json) -> None:
+        shown = self._showing is not None
+        kept_item = {key: item[key] for key in ("type", "id", "phase", "encrypted_content") if item.get(key)}
+        content = item.get("content") or []
+        if item["type"] == "function_call":
+            self.add_arguments(self.start_call(item.get("call_id"), item.get("name")), item.get("arguments"))
+            self._items.append(kept_item)
+        elif item["type"] == "message":
+            if refusal := "".join(part.get("refusal") or "" for part in content):
+                raise Failure("blocked", refusal)
+            text = "".join(part.get("text") or "" for part in content)
+            if text and not shown:
+                self.say(self._paragraph(self.text, "text") + text)
+            self._items.append(kept_item | {"text": text})
+        elif item["type"] == "reasoning":
+            summary = item.get("summary") or []
+            for number, part in enumerate([] if shown else summary):
+                self.think(self._paragraph(self.thought, number) + part["text"])
+            # An item with only an id would send the server looking for something that it didn't store.
+            if content or "encrypted_content" in kept_item:
+                self._items.append(kept_item | {"summary": summary} | ({"content": content} if content else {}))
+        self._finished += 1
+        self._showing = None
+
+    def _end(self, status: str, response: Json) -> None:
+        if response.get("error"):
+            raise interruption(response["error"])
+        for item in (response.get("output") or [])[self._finished :]:
+            self._finish_item(item)
+        self.ending = (response.get("incomplete_details") or {}).get("reason") or status
+        if status == "incomplete" and self.ending not in ("max_output_tokens", "max_tokens", "content_filter"):
+            self.ending = status
+        self.served_by, self.done = response.get("model"), True
+        if usage := response.get("usage"):
+            self.count(
+                input_tokens=usage.get("input_tokens"),
+                output_tokens=usage.get("output_tokens"),
+                cached_tokens=(usage.get("input_tokens_details") or {}).get("cached_tokens"),
+                reasoning_tokens=(usage.get("output_tokens_details") or {}).get("reasoning_tokens"),
+            )

@@ -1,0 +1,133 @@
+"""Gets a model from the hub into the cache. It runs in the child process, which may be killed at any moment."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+import httpx2
+import huggingface_hub as hub
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+from observable_agent.models.local.convert import convert, convertible
+from observable_agent.models.local.source import DEFAULT_GGUF_REPOSITORY, DEFAULT_REPOSITORY, size
+from observable_agent.models.protocol import ModelError
+
+Report = Callable[[str], None]
+
+ASK_SECONDS = 8
+STALL_SECONDS = 120
+DOWNLOAD_TRIES = 3
+QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8_0", "")
+"""Best first, for a CPU."""
+DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+NOT_SERVED = (401, 403, 404)
+
+
+def fetch(repository: str, target: Path, report: Report) -> None:
+    """The target appears whole or not at all. What was downloaded before an interruption is kept."""
+    work = target.with_name("unfinished")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    report(f"Waiting for another process that is fetching {repository}")
+    with filelock.FileLock(target.with_name("lock")):
+        if not target.exists():
+            report(f"Looking for {repository} on the hub")
+            work.mkdir(exist_ok=True)
+            try:
+                _obtain(repository, work, report).replace(target)
+            except (httpx2.HTTPError, HfHubHTTPError, OfflineModeIsEnabled) as error:
+                raise _hub_error(repository, error) from None
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _obtain(repository: str, work: Path, report: Report) -> Path:
+    ready_made = DEFAULT_GGUF_REPOSITORY if repository == DEFAULT_REPOSITORY else f"{repository}-GGUF"
+    files = _files(repository)
+    if name := best_gguf(files):
+        return _download(repository, name, work, report)
+    try:
+        if name := best_gguf(_files(ready_made)):
+            return _download(ready_made, name, work, report)
+    except HfHubHTTPError as error:
+        if error.response.status_code not in NOT_SERVED:
+            raise
+
+    weights = [name for name in files if re.fullmatch(r"model[\w-]*\.safetensors", name)]
+    for name in DESCRIPTIONS:
+        if name in files:
+            _download(repository, name, work, report)
+    if not weights or not convertible(work):
+        message = f"{repository} has no GGUF file and can't be converted here: name a repository that has one."
+        raise ModelError("model_not_found", message)
+    for number, name in enumerate(weights, 1):
+        _download(repository, name, work, report, f" (part {number} of {len(weights)})" if weights[1:] else "")
+    converted = work / "converted.gguf"
+    convert(work, converted, lambda share: report(f"Converting {repository}, once: {share:.0%}"))
+    return converted
+
+
+def best_gguf(files: list[str]) -> str | None:
+    whole = [name for name in files if name.endswith(".gguf") and not re.search(r"mmproj|-\d+-of-\d+", name)]
+    return next((name for kind in QUANTISATIONS for name in whole if kind in name.lower()), None)
+
+
+def _files(repository: str) -> list[str]:
+    return sorted(file.rfilename for file in hub.model_info(repository, timeout=ASK_SECONDS).siblings or [])
+
+
+def _download(repository: str, name: str, work: Path, report: Report, which: str = "") -> Path:
+    """The hub's own client starts again from nothing once its process has been killed, so we ask for the rest."""
+    target = work / Path(name).name
+    if target.exists():
+        return target
+    url = hub.hf_hub_url(repository, name)
+    remote = hub.get_hf_file_metadata(url, timeout=STALL_SECONDS)
+    # Named for its version, so that the start of one is never joined to the end of another.
+    part = work / f"{hashlib.sha256(f'{name} {remote.etag}'.encode()).hexdigest()[:16]}.part"
+    part.touch()
+    total = remote.size or 0
+
+    def tell(done: int) -> None:
+        report(f"Downloading {repository}{which}, once: {size(done)} of {size(total)}")
+
+    for tries_left in reversed(range(DOWNLOAD_TRIES)):
+        try:
+            if not total or part.stat().st_size < total:
+                _append(url, part, tell)
+            break
+        except httpx2.TransportError:
+            if not tries_left:
+                raise
+    if remote.etag and len(remote.etag) == 64:  # For a large file, the hub's tag is its SHA-256.
+        with part.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != remote.etag:
+                part.unlink()
+                raise ModelError("unavailable", f"{name} was damaged on its way from the hub: try again.")
+    return part.replace(target)
+
+
+def _append(url: str, part: Path, tell: Callable[[int], None]) -> None:
+    have = part.stat().st_size
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    with hub.get_session().stream("GET", url, headers=headers, timeout=STALL_SECONDS, follow_redirects=True) as reply:
+        reply.raise_for_status()
+        with part.open("ab" if reply.status_code == httpx2.codes.PARTIAL_CONTENT else "wb") as file:
+            for chunk in reply.iter_bytes():
+                file.write(chunk)
+                tell(file.tell())
+
+
+def _hub_error(repository: str, error: Exception) -> ModelError:
+    if isinstance(error, HfHubHTTPError) and error.response.status_code in NOT_SERVED:
+        return ModelError(
+            "model_not_found", f"The hub doesn't serve {repository}: check the name, or set HF_TOKEN if it is gated."
+        )
+    return ModelError(
+        "unavailable",
+        f"{repository} isn't cached yet and the Hugging Face hub can't be reached: "
+        "connect and try again, use --model local:FILE.gguf, or set GEMINI_API_KEY.",
+        retry=False,
+    )

@@ -1,27 +1,68 @@
 """The three built-in tools as the model sees them. The words are few because a small model reads them slowly."""
 
-import functools
-from typing import Annotated
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from pydantic import Field
+from pydantic import NonNegativeInt
 
 from observable_agent.config import Settings
 from observable_agent.events import Observation
+from observable_agent.tools.calculator import calculate
 from observable_agent.tools.functions import function_tool, repeatable
 from observable_agent.tools.tool import Tool
 
+if TYPE_CHECKING:
+    from observable_agent.tools.wikipedia import Wikipedia
+
 
 def builtin_tools(settings: Settings) -> list[Tool]:
-    return [function_tool(calculator)]
+    builtins = _Builtins(settings)
+    return [
+        function_tool(builtins.calculator),
+        function_tool(builtins.wikipedia_search),
+        function_tool(builtins.web_get),
+    ]
 
 
-@repeatable
-def calculator(expression: str) -> Observation:
-    """Work out arithmetic exactly.
+class _Builtins:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
 
-    Args:
-        expression: Numbers and operators, such as (2 + 3) * 4^2 or sqrt(2).
-    """
-    from observable_agent.tools.calculator import calculate
+    @repeatable
+    def calculator(self, expression: str) -> Observation:
+        """Work out arithmetic exactly.
 
-    return calculate(expression)
+        Args:
+            expression: Such as (2 + 3) * 4^2 or sqrt(2).
+        """
+        return calculate(expression)
+
+    @repeatable
+    async def wikipedia_search(self, query: str, find: str = "", offset: NonNegativeInt = 0) -> Observation:
+        """Search Wikipedia and read the start of the best page.
+
+        Args:
+            query: A title or a few keywords.
+            find: A word to look for in the whole page, tables included.
+            offset: Where to read on from.
+        """
+        return await self._wikipedia.search(query, find, offset)
+
+    @repeatable
+    async def web_get(self, url: str, find: str = "", offset: NonNegativeInt = 0) -> Observation:
+        """Read a web page, text, JSON or PDF.
+
+        Args:
+            url: An http or https address.
+            find: A word to look for in the whole page.
+            offset: Where to read on from.
+        """
+        from observable_agent.tools.web import web_get
+
+        return await web_get(url, find, offset, self._settings)
+
+    @cached_property
+    def _wikipedia(self) -> "Wikipedia":
+        from observable_agent.tools.wikipedia import Wikipedia
+
+        return Wikipedia(self._settings)

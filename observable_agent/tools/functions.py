@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, TypeVar
 
 import docstring_parser
@@ -33,13 +33,31 @@ def is_repeatable(tool: object) -> bool:
 
 def checked_name(name: str) -> str:
     if not _NAME.fullmatch(name):
-        raise UsageError(f"Models can't call a tool named '{name}': give it a name of up to 64 ASCII letters, digits or _.")
+        raise UsageError(
+            f"Models can't call a tool named '{name}': give it a name of up to 64 ASCII letters, digits or _."
+        )
     return name
 
 
 def function_tool(function: Callable[..., object]) -> Tool:
-    """Remembered, because the Python API asks again for every run."""
-    return _remembered(function) if isinstance(function, Hashable) else _described(function)
+    # A description takes a millisecond to make, and the Python API asks again for every run.
+    if inspect.ismethod(function):
+        spec, parameters, model = _remembered(function.__func__, skip=1)
+    else:
+        spec, parameters, model = (_remembered if inspect.isfunction(function) else _described)(function)
+    blocking = not inspect.iscoroutinefunction(function)
+
+    async def run(arguments: dict[str, Any]) -> Observation:
+        try:
+            valid = model.model_validate(arguments)
+        except ValidationError as error:
+            raise ArgumentError.of(error) from None
+        values = {field.alias or key: getattr(valid, key) for key, field in model.model_fields.items()}
+        positional = [values.pop(each.name) for each in parameters if each.kind is each.POSITIONAL_ONLY]
+        work = functools.partial(function, *positional, **values, **(valid.model_extra or {}))
+        return await result_of(work, blocking=blocking)
+
+    return Tool(spec.model_copy(update={"repeatable": is_repeatable(function)}), run)
 
 
 async def result_of(work: Callable[[], object], *, blocking: bool) -> Observation:
@@ -64,12 +82,14 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
-def _described(function: Callable[..., object]) -> Tool:
+def _described(
+    function: Callable[..., object], skip: int = 0
+) -> tuple[ToolSpec, list[inspect.Parameter], type[BaseModel]]:
     named = function.func if isinstance(function, functools.partial) else function
     name = checked_name(getattr(named, "__name__", type(named).__name__))
     doc = docstring_parser.parse(inspect.getdoc(named) or "")
     try:
-        parameters = _parameters(function)
+        parameters = _parameters(function)[skip:]
         model = _arguments_model(parameters, {each.arg_name: each.description for each in doc.params})
         schema = model.model_json_schema(schema_generator=_Untitled)
     except Exception as error:
@@ -78,21 +98,9 @@ def _described(function: Callable[..., object]) -> Tool:
             f"The arguments of the tool {name} can't be described ({cause}): annotate them with types that JSON can hold."
         ) from None
     del schema["title"]
-    blocking = not inspect.iscoroutinefunction(function)
-
-    async def run(arguments: dict[str, Any]) -> Observation:
-        try:
-            valid = model.model_validate(arguments)
-        except ValidationError as error:
-            raise ArgumentError.of(error) from None
-        values = {field.alias or key: getattr(valid, key) for key, field in model.model_fields.items()}
-        positional = [values.pop(each.name) for each in parameters if each.kind is each.POSITIONAL_ONLY]
-        work = functools.partial(function, *positional, **values, **(valid.model_extra or {}))
-        return await result_of(work, blocking=blocking)
-
     returns = f"Returns: {doc.returns.description}" if doc.returns and doc.returns.description else None
     description = "\n".join(filter(None, [doc.short_description, doc.long_description, returns])) or name
-    return Tool(ToolSpec(name=name, description=description, parameters=schema, repeatable=is_repeatable(named)), run)
+    return ToolSpec(name=name, description=description, parameters=schema), parameters, model
 
 
 def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:

@@ -43,7 +43,9 @@ def read_sum(expression: str) -> Sum:
         raise ToolError(f"the expression is too long: the limit is {MAX_CHARS} characters.")
     text = trimmed(expression)
     if found := _NOT_NUMBERS.search(text):
-        raise ToolError(f"{brief(found[0])} is ambiguous: it may be a date, time or code. Use plain numbers and spaces.")
+        raise ToolError(
+            f"{brief(found[0])} is ambiguous: it may be a date, time or code. Use plain numbers and spaces."
+        )
     reader = _Reader(_with_commas_settled(respelled(text)))
     try:
         tree = ast.parse(reader.python(), mode="eval").body

@@ -16,7 +16,7 @@ Thought: She spends $16. The change is what is left of her $20.
 Action: calculator("20 - 16")
 Observation: 20 - 16 = 4
 Thought: That is her change.
-Answer: Her change is $4.""",
+Answer: Mia's change is $4.""",
     "wikipedia_search": """\
 Task: In which town was the composer of The Planets born?
 Thought: First I need to know who composed The Planets.

@@ -3,14 +3,14 @@
 Only the form is ours. A grammar over the whole reply would also shape the thought, and that spoils the reasoning.
 """
 
-import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal
 
 from observable_agent.events import Call, Reply, ToolSpec
+from observable_agent.models.local import calls
 from observable_agent.models.local.llama import End, Llama
-from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, only_argument, prompt_for
+from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for
 from observable_agent.models.local.sums import sum_at_end
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.request import Exchange, ModelTurn, Request, UserTurn
@@ -24,7 +24,6 @@ SUM_NOTE = "The model was stopped at the = of a sum in its thought, and the sum 
 REPEAT_NOTE = "The model had repeated a call and seen the same result, so this step allowed only an answer."
 LONG_NOTE = f"The thought was stopped at {THOUGHT_TOKENS} tokens."
 
-_STRING = r"""string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\"" """
 _NOT_EMPTY = r"root ::= [ \n]{0,2} [^ \n] .*"
 
 Items = AsyncGenerator[Delta | Progress, None]
@@ -81,7 +80,7 @@ class Step:
             return
         calculator = self._tools.get("calculator")
         stops = [ACTION, ANSWER, OBSERVATION, f"\n{THOUGHT}"]
-        if calculator and only_argument(calculator) == "expression":
+        if calculator and calls.main_argument(calculator) == "expression":
             stops.append("=")
         start = len(self._written)
         while True:
@@ -107,7 +106,9 @@ class Step:
     async def _act(self, llama: Llama) -> Items:
         if not self._tools or self._end.word == ANSWER:
             return
-        grammar = _choice(list(self._tools.values()), may_answer=self._end.word != ACTION)
+        grammar = calls.grammar(
+            ACTION, list(self._tools.values()), otherwise=None if self._end.word == ACTION else ANSWER
+        )
         start = len(self._written)
         async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, grammar=grammar, stop=["\n"])) as items:
             async for item in items:
@@ -119,19 +120,15 @@ class Step:
         tool = next((tool for name, tool in self._tools.items() if said.startswith(f"{name}(")), None)
         if tool is None:
             raise ModelError("context", "The local model's context is full: shorten the task, or use another model.")
-        if name := only_argument(tool):
-            arguments = said.removeprefix(f"{tool.name}(").removesuffix(")")
+        if calls.main_argument(tool):
+            arguments = said.removeprefix(f"{tool.name}(")
         else:
             async with aclosing(self._arguments(llama, tool)) as items:
                 async for item in items:
                     yield item
             arguments = self._last
         self._notes.append(CALL_NOTE)
-        try:
-            value = json.loads(arguments)
-            self._calls = [Call(id=self._id, tool=tool.name, arguments={name: value} if name else value)]
-        except ValueError:  # The token limit cut it short.
-            self._calls = [Call(id=self._id, tool=tool.name, broken=arguments)]
+        self._calls = [calls.read(self._id, tool, arguments)]
 
     async def _arguments(self, llama: Llama, tool: ToolSpec) -> Items:
         schemas = [{"type": "object", "additionalProperties": False, **tool.parameters}, {"type": "object"}]
@@ -177,15 +174,6 @@ class Step:
         """A model often restates a sum along with the result that it has just been given."""
         known = (str(exchange.call.arguments.get("expression")) for exchange in self._done)
         return expression.replace(" ", "") in {each.replace(" ", "") for each in known}
-
-
-def _choice(tools: list[ToolSpec], *, may_answer: bool) -> str:
-    """A GBNF grammar for the line after a thought. It ends at the bracket of a call whose arguments are an object."""
-    options = [
-        json.dumps(f"{ACTION} {tool.name}(", ensure_ascii=False) + (' string ")\\n"' if only_argument(tool) else "")
-        for tool in tools
-    ]
-    return f"root ::= {' | '.join([*options, json.dumps(ANSWER)] if may_answer else options)}\n{_STRING}"
 
 
 def _exchanges_since_asked(request: Request) -> list[Exchange]:

@@ -122,6 +122,14 @@ class Settings(BaseSettings):
     def model_spec(self) -> str:
         return self.model or (DEFAULT_GEMINI if os.environ.get("GEMINI_API_KEY", "").strip() else "local")
 
+    @property
+    def runs_at_once(self) -> int:
+        return self.concurrency or (1 if provider(self.model_spec) == "local" else 100)
+
+
+def provider(spec: str) -> str:
+    return spec.partition(":")[0].strip().lower()
+
 
 def load_settings(**given: object) -> Settings:
     """The environment's settings, overridden by whatever is given and isn't None."""

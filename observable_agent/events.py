@@ -73,6 +73,13 @@ class Observation(Record):
     traceback: str | None = Field(default=None, description="Shown to the owner alone, and never to the model.")
 
 
+def outcome_of(text: str) -> CallOutcome:
+    """The outcome that an observation's own words declare."""
+    if text.startswith("ERROR:"):
+        return "error"
+    return "empty" if text.startswith("NO_RESULTS:") or not text.strip() else "ok"
+
+
 class Event(Record):
     """The envelope. On its own, an event of a type that this version doesn't know."""
 

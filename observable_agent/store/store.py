@@ -1,0 +1,156 @@
+"""Runs in a database: create, append, read, follow, list and delete."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
+from sqlalchemy.exc import IntegrityError
+
+from observable_agent import events as ev
+from observable_agent.errors import NotFoundError, StoreError, UsageError
+from observable_agent.state import State, fold
+from observable_agent.store import rows
+from observable_agent.store.database import Database
+from observable_agent.store.rows import RunRow
+from observable_agent.store.tables import events, runs
+from observable_agent.store.watch import Watch
+from observable_agent.store.writer import FencedError, Writer, insert_events
+
+FOLLOW_PAGE = 500
+Gate = Callable[[Connection], None]
+"""Runs first in the transaction that starts a run, and may refuse it."""
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Store:
+    """The plain methods block; async code calls them through asyncio.to_thread."""
+
+    def __init__(self, url: str) -> None:
+        self.database = Database(url)
+        self.watch = Watch(self.database)
+        self.append = Writer(self.database).append
+
+    def create(self, log: Sequence[ev.Event], gate: Gate | None = None, **row: Any) -> None:
+        """Store a new run, with the events that it has so far."""
+        state = fold(log)
+        values = {
+            "id": state.id,
+            "created": time.time(),
+            "heartbeat": time.time(),
+            "task": rows.column_text(state.question[: rows.TITLE_CHARS]),
+            "search": f"{rows.searchable(state.question)} {rows.searchable(state.answer or '')}",
+            "model": rows.column_text(state.model),
+            "outcome": state.finished.outcome if state.finished else None,
+            "parent": state.started.parent and rows.column_text(state.started.parent),
+            "imported": False,
+        }
+        with self.database.write(exclusive=gate is not None) as connection:
+            if gate:
+                gate(connection)
+            connection.execute(insert(runs), values | row)
+            insert_events(connection, log)
+
+    def reopen(self, resumed: ev.Event, gate: Gate | None = None, **row: Any) -> None:
+        """Append run_resumed and take the run over, in one transaction."""
+        values = rows.changes(resumed) | {"heartbeat": time.time()} | row
+        try:
+            with self.database.write(exclusive=gate is not None) as connection:
+                if gate:
+                    gate(connection)
+                insert_events(connection, [resumed])
+                connection.execute(update(runs).where(runs.c.id == resumed.run_id).values(values))
+        except IntegrityError:
+            raise FencedError("Someone else has just resumed or deleted the run.") from None
+
+    def read(self, run_id: str, *, after: int = 0, limit: int | None = None, deltas: bool = True) -> list[ev.Event]:
+        query = select(events.c.data).where(events.c.run_id == run_id, events.c.seq > after).order_by(events.c.seq)
+        if not deltas:
+            query = query.where(events.c.type != "text_delta")
+        with self.database.read() as connection:
+            lines = connection.scalars(query.limit(limit)).all()
+        if not lines and not after:
+            raise _no_such_run(run_id)
+        try:
+            return [ev.parse(line) for line in lines]
+        except ValidationError:
+            raise StoreError(f"Run {run_id} is damaged in the database {self.database.name}. Delete it.") from None
+
+    def state(self, run_id: str, *, deltas: bool = True) -> State:
+        return fold(self.read(run_id, deltas=deltas))
+
+    async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ev.Event, None]:
+        """Every event after this seq, once and in order, until nobody is driving the run."""
+        with self.watch.subscribe(run_id) as news:
+            last: ev.Event | None = None
+            news.head = (await asyncio.to_thread(self.row, run_id)).head
+            while True:
+                idle = news.idle  # read first: the head that came with it is then at least as new
+                while news.recent and news.recent[0].seq <= after:
+                    news.recent.popleft()
+                if news.recent and news.recent[0].seq == after + 1:
+                    page = [news.recent.popleft()]
+                elif news.head > after and not news.gone:
+                    page = await asyncio.to_thread(self.read, run_id, after=after, limit=FOLLOW_PAGE)
+                elif idle or isinstance(last, ev.RunFinished):
+                    return
+                else:
+                    await news.changed()
+                    continue
+                if not page:
+                    return
+                for last in page:
+                    after = last.seq
+                    yield last
+
+    def find(self, *where: ColumnElement[bool], limit: int = 1, before: RunRow | None = None) -> list[RunRow]:
+        """Newest first."""
+        query = rows.ROW.where(*where).order_by(runs.c.created.desc(), runs.c.id.desc()).limit(limit)
+        if before:
+            query = query.where(tuple_(runs.c.created, runs.c.id) < (before.created, before.id))
+        with self.database.read() as connection:
+            return [RunRow(**row._mapping) for row in connection.execute(query)]
+
+    def row(self, run_id: str) -> RunRow:
+        if found := self.find(runs.c.id == rows.column_text(run_id)):
+            return found[0]
+        raise _no_such_run(run_id)
+
+    def resolve(self, reference: str) -> RunRow:
+        """An id, a unique prefix of one, or `last`."""
+        if reference == "last":
+            if found := self.find():
+                return found[0]
+            raise NotFoundError("There are no runs yet. Start one with `observable-agent run TASK`.")
+        if not (reference.isascii() and reference.isprintable() and reference):
+            raise _no_such_run(reference)
+        found = self.find(runs.c.id == reference) or self.find(
+            runs.c.id.startswith(reference, autoescape=True), limit=2
+        )
+        if len(found) > 1:
+            raise UsageError(f"More than one run begins with {reference!r}. Give more of the id.")
+        if not found:
+            raise _no_such_run(reference)
+        return found[0]
+
+    def update(self, run_id: str, *where: ColumnElement[bool], **values: Any) -> None:
+        with self.database.write() as connection:
+            connection.execute(update(runs).where(runs.c.id == run_id, *where).values(values))
+
+    def release(self, run_id: str) -> None:
+        """This process no longer drives the run, so if it isn't finished it shows as interrupted."""
+        self.update(run_id, runs.c.driver == rows.this_process(), driver=None)
+
+    def delete(self, run_id: str) -> None:
+        with self.database.write() as connection:
+            connection.execute(delete(runs).where(runs.c.id == run_id))
+
+
+def _no_such_run(reference: str) -> NotFoundError:
+    return NotFoundError(f"There is no run or run file {reference[:200]!r}. `observable-agent list` shows the runs.")

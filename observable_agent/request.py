@@ -1,5 +1,7 @@
 """What the model is asked: a projection of the log, the same for every provider."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +55,11 @@ def next_request(state: State) -> Request:
     return Request(state.started.instructions, tuple(turns), tuple(state.tools), final)
 
 
+def digest(body: dict[str, Any]) -> str:
+    """The log holds this in place of the request, so a request that is rebuilt later can be checked against it."""
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _turn(step: Step, model: str) -> ModelTurn:
     reply = step.reply
     assert reply
@@ -74,6 +81,8 @@ def _with_last_step(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
     """The notice joins the last text: as a message of its own it can make Gemini's thoughts leak into its answer."""
     if isinstance(turn, UserTurn):
         return UserTurn(f"{turn.text}\n\n{config.LAST_STEP}")
+    if not turn.exchanges:
+        return turn
     *earlier, last = turn.exchanges
     last = Exchange(last.call, f"{last.observation}\n\n{config.LAST_STEP}", last.outcome)
     return ModelTurn(turn.thought, turn.thought_kind, turn.text, (*earlier, last), turn.opaque)

@@ -91,6 +91,8 @@ class State:
             message = "The model reached its token limit, so its reply is cut off. Ask for less, or use another model."
             return ev.RunFinished(outcome="failed", answer=answer, reason="truncated", message=message)
         if step.number >= self.last_step:
+            if answer is None and step.reply.thought_kind == "prompted":  # it called a tool, but wrote this beside it
+                answer = step.reply.thought.strip() or None
             message = f"The run used all its {self.started.max_steps} steps. Allow more, or ask a follow-up question."
             return ev.RunFinished(outcome="limit", answer=answer, message=message)
         return ev.RunFinished(outcome="answered", answer=answer)
@@ -137,7 +139,7 @@ class State:
 
     def _step(self, event: ev.StepEvent, ahead: int = 0) -> Step:
         number = event.step + ahead
-        if number == len(self.steps) + 1:
+        if number == self.next_step > len(self.steps):
             self.steps.append(Step(number))
         return self.steps[number - 1]
 

@@ -1,6 +1,6 @@
 """From a model spec to a model. Making one touches no key, file or network."""
 
-from observable_agent.config import Settings
+from observable_agent.config import Settings, provider
 from observable_agent.models.protocol import Model
 
 
@@ -16,4 +16,4 @@ def open_model(spec: str, settings: Settings) -> Model:
 
 
 def is_local(spec: str) -> bool:
-    return spec.partition(":")[0] == "local"
+    return provider(spec) == "local"

@@ -1,8 +1,10 @@
 """All that the loop knows about a model."""
 
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, Protocol
+
+from pydantic_core import to_jsonable_python
 
 from observable_agent.events import Reply
 from observable_agent.request import Request
@@ -62,3 +64,9 @@ class Model(Protocol):
 
     def stream(self, request: Request) -> AsyncGenerator[Delta | Progress | Reply, None]:
         """Make one attempt: end with a Reply, or raise ModelError. Closing or cancelling it stops the work."""
+
+
+def neutral_body(request: Request) -> dict[str, Any]:
+    """The request as plain data, for a model that has no wire format."""
+    body: dict[str, Any] = to_jsonable_python(asdict(request))
+    return body

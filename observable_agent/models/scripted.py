@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import AsyncGenerator, Iterable
-from dataclasses import asdict
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from observable_agent.events import Reply
-from observable_agent.models.protocol import Delta, ModelError, Progress
+from observable_agent.models.protocol import Delta, ModelError, Progress, neutral_body
 from observable_agent.request import ModelTurn, Request
 
 
@@ -25,8 +22,7 @@ class ScriptedModel:
         """A script needs nothing."""
 
     def render(self, request: Request) -> dict[str, Any]:
-        body: dict[str, Any] = to_jsonable_python(asdict(request))
-        return body
+        return neutral_body(request)
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta | Progress | Reply, None]:
         self.requests.append(request)

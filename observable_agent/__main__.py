@@ -1,0 +1,3 @@
+from observable_agent.cli import main
+
+main()

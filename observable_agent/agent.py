@@ -1,0 +1,130 @@
+"""The Python API."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any
+
+from observable_agent import fork
+from observable_agent.blocking import block_on
+from observable_agent.config import load_settings
+from observable_agent.events import Event
+from observable_agent.models.protocol import Model
+from observable_agent.run import Run, load_run
+from observable_agent.runfile import RunFile
+from observable_agent.service import Service, open_service
+from observable_agent.store import RunRow
+from observable_agent.tools import ToolSources
+from observable_agent.transfer import import_run, stored
+from observable_agent.wiring import Setup
+
+RunRef = Run | str | Path
+"""A run, its id or a unique prefix of it, "last", or a run file."""
+
+
+class Agent:
+    """A model and its tools. Whatever is left out comes from the OBSERVABLE_AGENT_* settings.
+
+    `tools` are plain functions, sync or async, or LangChain tools; they join the built-in ones unless
+    `builtin_tools` is false. `mcp` is the path of an mcpServers file.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        *,
+        base_url: str | None = None,
+        tools: Sequence[object] = (),
+        mcp: str | Path | None = None,
+        builtin_tools: bool = True,
+        instructions: str | None = None,
+        max_steps: int | None = None,
+        database_url: str | None = None,
+    ) -> None:
+        own = None if isinstance(model, str) else model
+        self._model = own.spec if own else model if isinstance(model, str) else None
+        settings = load_settings(model=self._model, base_url=base_url, max_steps=max_steps, database_url=database_url)
+        sources = ToolSources(functions=tuple(tools), mcp=Path(mcp) if mcp else None, builtins=builtin_tools)
+        self._setup = Setup(settings, sources, instructions, own)
+
+    def run(self, task: str) -> Run:
+        """Work on a task to its end. If the model fails, the run's `outcome` and `error` say so; nothing is raised."""
+        return self._to_end(lambda service: service.start(task))
+
+    async def stream(self, task: str) -> AsyncGenerator[Event, None]:
+        """The run's events, each as soon as it is committed. Leaving early stops the run."""
+        async with open_service(self._setup) as service, aclosing(service.watch(await service.start(task))) as events:
+            async for event in events:
+                yield event
+
+    def load(self, run: RunRef) -> Run:
+        """A stored run or a run file, as it stands."""
+        return load_run(run.id if isinstance(run, Run) else run, self._setup.settings)
+
+    def resume(self, run: RunRef) -> Run:
+        """Carry on a run that was stopped, interrupted or failed. Finished steps aren't asked for again."""
+
+        async def begin(service: Service) -> str:
+            row = await _row(service, run)
+            if not row.complete:
+                await service.resume(row, model=self._model)
+            return row.id
+
+        return self._to_end(begin)
+
+    def follow_up(self, run: RunRef, question: str) -> Run:
+        """A new run that continues a finished one, with its context."""
+
+        async def begin(service: Service) -> str:
+            return await service.follow_up(await _row(service, run), question, model=self._model)
+
+        return self._to_end(begin)
+
+    def fork(
+        self,
+        run: RunRef,
+        step: int,
+        *,
+        observation: str | None = None,
+        arguments: dict[str, Any] | None = None,
+        call: int = 1,
+        say: str | None = None,
+        model: str | None = None,
+    ) -> Run:
+        """A new run that reuses the steps before `step`.
+
+        With `observation` or `arguments`, the step's reply is kept and that call changes. Otherwise the step is
+        asked again, after the message `say` if there is one.
+        """
+        edit = fork.Edit(step, call, observation, arguments, say)
+
+        async def begin(service: Service) -> str:
+            return await service.fork(await _row(service, run), edit, model=model or self._model)
+
+        return self._to_end(begin)
+
+    def replay(self, run: RunRef, *, live_tools: bool = False, live_model: bool = False) -> Run:
+        """Drive the loop from a recording. Raises Divergence at the first difference."""
+        from observable_agent.replay import replay
+
+        recording = run if isinstance(run, Run) else self.load(run)
+        result = block_on(replay(self._setup, recording, self._model, live_tools=live_tools, live_model=live_model))
+        if result.divergence:
+            raise result.divergence.with_traceback(None)
+        return Run(result.events)
+
+    def _to_end(self, begin: Callable[[Service], Awaitable[str]]) -> Run:
+        async def work() -> Run:
+            async with open_service(self._setup) as service:
+                run_id = await begin(service)
+                events = [event async for event in service.watch(run_id)]
+                return Run(events, await asyncio.to_thread(service.store.row, run_id))
+
+        return block_on(work())
+
+
+async def _row(service: Service, run: RunRef) -> RunRow:
+    if isinstance(run, Run) and run._row is None:  # read from a file
+        run = await asyncio.to_thread(import_run, service.store, RunFile(run.events))
+    return await asyncio.to_thread(stored, service.store, run.id if isinstance(run, Run) else run)

@@ -1,0 +1,43 @@
+"""Drives the real loop from a recording, and stops at the first thing that comes out differently. Nothing is stored."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from observable_agent.errors import Divergence
+from observable_agent.events import Event
+from observable_agent.graph import Context, run_loop
+from observable_agent.recording import RecordedModel, RecordedTools, RecordingEnded, ReplayLog
+from observable_agent.run import Run
+from observable_agent.state import fold
+from observable_agent.tools import open_toolbox
+from observable_agent.wiring import FromFile, Setup, tools_for
+
+
+@dataclass(frozen=True)
+class Replay:
+    events: list[Event]
+    divergence: Divergence | None = None
+
+
+async def replay(setup: Setup, run: Run, spec: str | None, *, live_tools: bool, live_model: bool) -> Replay:
+    recorded = fold(run.events)
+    model = setup.make_model(*setup.choose_model(spec, run._row or FromFile(recorded.model))) if live_model else None
+    async with AsyncExitStack() as stack:
+        toolbox = await stack.enter_async_context(open_toolbox(setup.tools, setup.settings)) if live_tools else None
+        today = {
+            "model": model.spec if model else recorded.model,
+            "instructions": (model and setup.instructions) or recorded.started.instructions,
+            "tools": tools_for(recorded, toolbox.specs) if toolbox else recorded.tools,
+        }
+        log = ReplayLog(recorded, recorded.started.model_copy(update=today), live_tools=live_tools)
+        context = Context(log, model or RecordedModel(log), RecordedTools(log, toolbox), setup.settings.retry_wait)
+        try:
+            await log.append()
+            async for _ in run_loop(context):
+                pass
+        except Divergence as divergence:
+            return Replay(log.events, divergence)
+        except RecordingEnded:
+            if recorded.finished:
+                log.keep(recorded.finished)
+    return Replay(log.events)

@@ -1,0 +1,94 @@
+"""Drives one stored run from wherever its log stands, until it ends or someone else writes to it."""
+
+import asyncio
+import importlib
+import logging
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass
+
+from observable_agent import history
+from observable_agent.errors import NotFoundError, StoreError, UsageError
+from observable_agent.events import Call, Observation, RunFinished
+from observable_agent.log import Log
+from observable_agent.runner.quota import QuotaGate
+from observable_agent.store import FencedError, RunRow, Store
+from observable_agent.store.watch import Subscription
+from observable_agent.tools import Toolbox
+from observable_agent.wiring import Setup
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Driver:
+    store: Store
+    toolbox: Toolbox
+    setup: Setup
+
+    async def drive(self, run_id: str, turn: AbstractAsyncContextManager[object] | None = None) -> None:
+        """`turn` is a place in a queue: the run can be stopped while it waits there."""
+        with self.store.watch.subscribe(run_id, driving=True) as news, suppress(FencedError, NotFoundError):
+            row, state = await asyncio.to_thread(lambda: (self.store.row(run_id), self.store.state(run_id)))
+            log = Log(state, self.store.append)
+            work = asyncio.create_task(self._work(row, log, turn or nullcontext()))
+            fence = asyncio.create_task(_fenced(news, log))
+            try:
+                await asyncio.wait([work, fence], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                work.cancel()
+                fence.cancel()
+                await asyncio.wait([work, fence])
+            if not work.cancelled():
+                work.result()
+
+    async def _work(self, row: RunRow, log: Log, turn: AbstractAsyncContextManager[object]) -> None:
+        try:
+            async with turn:
+                await self._loop(row, log)
+        except (FencedError, StoreError):
+            raise
+        except Exception as error:
+            for event in await log.append(_failure(error, row.id)):
+                self.store.watch.publish(event)
+        await asyncio.to_thread(history.index, self.store, log.state)
+
+    async def _loop(self, row: RunRow, log: Log) -> None:
+        await asyncio.to_thread(importlib.import_module, "observable_agent.graph")  # a second's work, the first time
+        from observable_agent.graph import Context, run_loop
+
+        settings = self.setup.settings
+        model = self.setup.make_model(log.state.model, row.base_url)
+        if settings.public or row.visitor:
+            model = QuotaGate(model, self.store)
+        tools = _Offered(self.toolbox, [spec.name for spec in log.state.tools])
+        async for event in run_loop(Context(log, model, tools, settings.retry_wait)):
+            self.store.watch.publish(event)
+
+
+@dataclass(frozen=True)
+class _Offered:
+    """A toolbox may hold more than this run was given."""
+
+    toolbox: Toolbox
+    names: list[str]
+
+    async def call(self, call: Call) -> Observation:
+        if call.tool in self.names:
+            return await self.toolbox.call(call)
+        choices = ", ".join(self.names) or "none"
+        return Observation(outcome="error", text=f"ERROR: there is no tool named {call.tool!r}. Tools: {choices}.")
+
+
+async def _fenced(news: Subscription, log: Log) -> None:
+    while news.head <= log.claimed and not news.gone:
+        await news.changed()
+
+
+def _failure(error: Exception, run_id: str) -> RunFinished:
+    if isinstance(error, UsageError):
+        return RunFinished(outcome="failed", reason="bad_request", message=str(error))
+    logger.error("Run %s hit a bug", run_id, exc_info=error)
+    message = (
+        f"Observable Agent hit a bug of its own ({type(error).__name__}). The steps so far are kept; try resuming."
+    )
+    return RunFinished(outcome="failed", reason="internal", message=message)

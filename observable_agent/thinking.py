@@ -1,0 +1,98 @@
+"""One attempt at a step: ask the model, log its reply as it streams, and decide what a failure leads to."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from contextlib import aclosing
+from itertools import groupby
+from typing import Protocol
+
+from observable_agent import config
+from observable_agent import events as ev
+from observable_agent.models.protocol import Delta, Model, ModelError, Progress
+from observable_agent.request import Request, digest, next_request
+from observable_agent.state import State
+
+
+class Record(Protocol):
+    def __call__(self, *events: ev.Event) -> Awaitable[None]: ...
+
+
+async def attempt(state: State, model: Model, record: Record, retry_wait: float) -> None:
+    if state.failure and state.failure.wait:
+        await asyncio.sleep(state.failure.wait)
+    step, request = state.next_step, next_request(state)
+    await record(ev.ModelStarted(step=step, attempt=state.tries + 1, request_hash=digest(model.render(request))))
+    arrived: list[Delta | Progress] = []
+    reading = asyncio.create_task(_read(model, request, step, arrived))
+    try:
+        # Reading never waits for the database: whatever arrives during one commit goes into the next.
+        while not (await asyncio.wait([reading], timeout=config.FLUSH_SECONDS))[0]:
+            if arrived:
+                await record(*_take(arrived, step))
+    finally:
+        reading.cancel()
+        await asyncio.wait([reading])
+    result = reading.result()
+    ending = _after_failure(state, result, retry_wait) if isinstance(result, ModelError) else [result]
+    await record(*_take(arrived, step), *ending)
+
+
+async def _read(
+    model: Model, request: Request, step: int, arrived: list[Delta | Progress]
+) -> ev.ModelFinished | ModelError:
+    began, first_token = time.monotonic(), None
+    try:
+        async with aclosing(model.stream(request)) as stream:
+            async for item in stream:
+                if isinstance(item, ev.Reply):
+                    duration = time.monotonic() - began
+                    return ev.ModelFinished(**dict(item), step=step, duration=duration, first_token=first_token)
+                arrived.append(item)
+                if isinstance(item, Progress):
+                    began = time.monotonic()  # fetching and loading a model isn't thinking
+                elif first_token is None:
+                    first_token = time.monotonic() - began
+    except ModelError as error:
+        return error
+    return ModelError("stream_error", "The model's stream ended without a reply. Try again.")
+
+
+def _take(arrived: list[Delta | Progress], step: int) -> list[ev.Event]:
+    events: list[ev.Event] = []
+    for _, group in groupby(arrived, lambda item: item.channel if isinstance(item, Delta) else None):
+        items = list(group)
+        if isinstance(last := items[-1], Progress):
+            events.append(ev.ModelProgress(step=step, message=last.message))
+        elif text := "".join(item.text for item in items if isinstance(item, Delta)):
+            events.append(ev.TextDelta(step=step, channel=last.channel, text=text))
+    arrived.clear()
+    return events
+
+
+def _after_failure(state: State, error: ModelError, retry_wait: float) -> list[ev.Event]:
+    def failed(wait: float | None) -> ev.ModelFailed:
+        return ev.ModelFailed(step=state.next_step, kind=error.kind, message=str(error), wait=wait)
+
+    if error.kind == "context" and (oldest := _oldest_half(state)):
+        return [failed(0), ev.ContextShortened(step=state.next_step, calls=oldest, keep=config.SHORTENED_CHARS)]
+    again = error.retry and state.tries + 1 < config.MODEL_TRIES
+    return [failed(retry_wait * 2**state.tries if again else None)]
+
+
+def _oldest_half(state: State) -> list[tuple[int, int]]:
+    """The oldest observations that hold half of the text which could still be dropped."""
+    spare = {
+        (step.number, index): extra
+        for step in state.steps
+        for index, call in enumerate(step.calls)
+        if call.result
+        and call.shortened_to is None
+        and (extra := len(call.result.text) - config.SHORTENED_CHARS - len(config.SHORTENED)) > 0
+    }
+    chosen, wanted = [], sum(spare.values()) / 2
+    for position, extra in spare.items():
+        if wanted > 0:
+            chosen.append(position)
+            wanted -= extra
+    return chosen

@@ -1,0 +1,168 @@
+"""A run as plain data: what --json prints, the API returns and Python's Run exposes."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from observable_agent.events import Usage
+from observable_agent.state import CallState, State, Step
+from observable_agent.views.cost import cost
+from observable_agent.views.marks import marks, unsupported
+from observable_agent.views.receipts import Receipt, receipts
+
+
+class CallSummary(BaseModel):
+    tool: str
+    arguments: dict[str, Any]
+    outcome: str
+    observation: str | None
+    marks: list[str]
+    url: str | None
+    origin: str | None
+    duration: float | None
+
+
+class StepSummary(BaseModel):
+    step: int
+    said: list[str]
+    thought: str
+    thought_kind: str | None
+    text: str
+    calls: list[CallSummary]
+    model: str
+    served_by: str | None
+    usage: Usage | None
+    cost: float | None
+    first_token: float | None
+    duration: float | None
+    notes: list[str]
+    reused: bool
+
+
+class Totals(BaseModel):
+    steps: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    """Time in the model and in tools, so a pause before a resume doesn't count."""
+    cost: float | None
+
+
+class Error(BaseModel):
+    kind: str
+    message: str
+
+
+class Summary(BaseModel):
+    id: str
+    task: str
+    outcome: str
+    answer: str | None
+    partial: bool
+    error: Error | None
+    model: str
+    parent: str | None
+    edited: bool
+    warnings: list[str]
+    steps: list[StepSummary]
+    receipts: list[Receipt]
+    totals: Totals
+
+
+UNSUPPORTED = "Every call failed, so this answer doesn't rest on anything that a tool found."
+
+
+def outcome(state: State, running: bool = False) -> str:
+    return state.finished.outcome if state.finished else "running" if running else "interrupted"
+
+
+def summarise(state: State, running: bool = False) -> Summary:
+    """The log can't tell whether an unfinished run is still being driven, so the caller says."""
+    marked: dict[tuple[int, int], list[str]] = {}
+    for mark in marks(state):
+        marked.setdefault((mark.step, mark.call), []).append(mark.kind)
+    end = state.finished
+    failed = end is not None and end.outcome == "failed"
+    return Summary(
+        id=state.id,
+        task=state.question,
+        outcome=outcome(state, running),
+        answer=state.answer,
+        partial=bool(end and end.answer and end.outcome != "answered"),
+        error=Error(kind=end.reason or "unknown", message=end.message or "") if end and failed else None,
+        model=state.model,
+        parent=state.started.parent,
+        edited=any(fork.call is not None or (fork.say and not fork.follow_up) for fork in state.forks),
+        warnings=[note for step in state.steps for note in _shortenings(step)] + [UNSUPPORTED] * unsupported(state),
+        steps=[
+            _step(step, [_call(call, marked.get((step.number, i), []), running) for i, call in enumerate(step.calls)])
+            for step in state.steps
+            if step.reply or step.draft or step.said
+        ],
+        receipts=receipts(state),
+        totals=totals(state),
+    )
+
+
+def totals(state: State) -> Totals:
+    replied = [step for step in state.steps if step.reply]
+    usages = [step.reply.usage for step in replied if step.reply and step.reply.usage]
+    costs = [cost(step) for step in replied]
+    return Totals(
+        steps=len(replied),
+        calls=sum(len(step.calls) for step in replied),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        seconds=sum(sum(seconds(step)) for step in replied),
+        cost=sum(filter(None, costs)) if costs and None not in costs else None,
+    )
+
+
+def seconds(step: Step) -> tuple[float, float]:
+    """Time in the model, and in the step's calls, which ran side by side."""
+    in_tools = max((call.result.duration for call in step.calls if call.result), default=0.0)
+    return (step.reply.duration if step.reply else 0.0), in_tools
+
+
+def _shortenings(step: Step) -> list[str]:
+    return [f"Before step {step.number}, {len(s.calls)} observations were shortened to fit." for s in step.shortenings]
+
+
+def _step(step: Step, calls: list[CallSummary]) -> StepSummary:
+    reply = step.reply
+    return StepSummary(
+        step=step.number,
+        said=[fork.say for fork in step.said if fork.say],
+        thought=reply.thought if reply else "".join(step.draft.get("thought", [])),
+        thought_kind=reply.thought_kind if reply else None,
+        text=reply.text if reply else "".join(step.draft.get("text", [])),
+        calls=calls,
+        model=step.model,
+        served_by=reply.served_by if reply else None,
+        usage=reply.usage if reply else None,
+        cost=cost(step),
+        first_token=reply.first_token if reply else None,
+        duration=reply.duration if reply else None,
+        notes=reply.notes if reply else [],
+        reused=step.reused,
+    )
+
+
+def _call(one: CallState, marked: list[str], running: bool) -> CallSummary:
+    result = one.result
+    flags = {
+        "recovered": one.call.recovered,
+        "edited": one.call.edited or (result is not None and result.origin == "edited"),
+        "shortened": one.shortened_to is not None,
+    }
+    return CallSummary(
+        tool=one.call.tool,
+        arguments=one.call.arguments,
+        outcome=result.outcome if result else "running" if running else "interrupted",
+        observation=result.text if result else None,
+        marks=marked + [name for name, present in flags.items() if present],
+        url=result.url if result else None,
+        origin=result.origin if result else None,
+        duration=result.duration if result else None,
+    )

@@ -1,0 +1,90 @@
+"""The words that the page and the terminal share, so that both say the same."""
+
+import json
+
+from observable_agent import events as ev
+from observable_agent.state import Step
+from observable_agent.views.cost import cost
+from observable_agent.views.summary import Totals
+
+THOUGHT_KINDS = {
+    "raw": "raw reasoning",
+    "summary": "the provider's summary of its reasoning",
+    "prompted": "prompted, written in its reply",
+}
+
+
+def no_thought(reply: ev.Reply) -> str:
+    if reply.usage and reply.usage.reasoning_tokens:
+        return f"The model didn't share its reasoning ({reply.usage.reasoning_tokens:,} thinking tokens)."
+    return "The model gave no thought for this step."
+
+
+def answer_label(end: ev.RunFinished) -> str:
+    if end.reason == "truncated":
+        return "Partial answer, cut off"
+    return "Answer" if end.outcome == "answered" else "Partial answer"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 1 else f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def arguments(call: ev.Call) -> str:
+    if call.broken is not None:
+        return call.broken
+    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items())
+
+
+def step_facts(step: Step) -> list[str]:
+    reply, price = step.reply, cost(step)
+    assert reply
+    facts = [reply.served_by or step.model]
+    if reply.usage:
+        facts.append(f"{reply.usage.input_tokens:,} in, {reply.usage.output_tokens:,} out")
+    if reply.first_token is not None:
+        facts.append(f"first token {duration(reply.first_token)}")
+    return [*facts, duration(reply.duration), *([] if price is None else [dollars(price)])]
+
+
+def total_facts(totals: Totals) -> list[str]:
+    facts = [count(totals.steps, "step"), count(totals.calls, "call")]
+    if totals.input_tokens or totals.output_tokens:
+        facts.append(f"{totals.input_tokens:,} tokens in, {totals.output_tokens:,} out")
+    return [*facts, duration(totals.seconds), *([] if totals.cost is None else [dollars(totals.cost)])]
+
+
+def failure(failed: ev.ModelFailed) -> str:
+    retry = f" Trying again in {failed.wait:g} s." if failed.wait else " Trying again." if failed.wait == 0 else ""
+    return f"The request failed ({failed.kind}): {failed.message}{retry}"
+
+
+def shortening(event: ev.ContextShortened) -> str:
+    steps = sorted({step for step, _ in event.calls})
+    where = f"step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}"
+    return (
+        f"To fit the context, the model now sees only the first {event.keep} characters of the observations of {where}."
+    )
+
+
+def resumed(event: ev.RunResumed) -> str:
+    return f"Resumed on {event.model} (attempt {event.attempt})."
+
+
+def forked(fork: ev.RunForked) -> str:
+    if fork.follow_up:
+        return f"A follow-up to run {fork.parent[:8]}, on {fork.model}."
+    change = "asked again" if fork.say is None else "a message added"
+    if fork.call is not None:
+        change = "observation edited" if fork.arguments is None else "arguments edited"
+    return (
+        f"Forked from run {fork.parent[:8]} at step {fork.step}: {change}, on {fork.model}. Earlier steps are reused."
+    )

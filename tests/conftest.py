@@ -4,6 +4,7 @@ import runpy
 import pytest
 from hypothesis import settings
 
+from tests.support.chat import ChatServer
 from tests.support.needs import ROOT
 
 GUARD = ROOT / "tests/support/loopback"
@@ -31,3 +32,12 @@ settings.load_profile("seeded")
 def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("OBSERVABLE_AGENT_DATABASE_URL", f"sqlite:///{tmp_path / 'runs.db'}")
     monkeypatch.setenv("OBSERVABLE_AGENT_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def chat(monkeypatch):
+    """A scripted model server, which the settings point at. Set its `script`."""
+    with ChatServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server

@@ -1,0 +1,47 @@
+"""The `observable-agent` command. Commands import what they need when they run, which keeps `--help` quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from observable_agent import __version__
+from observable_agent.cli import batches, records, running, serving
+from observable_agent.errors import AgentError, UsageError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _group in (running, records, batches, serving):
+    app.add_typer(_group.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    host: serving.Host = None,
+    port: serving.Port = serving.DEFAULT_PORT,
+    public: serving.Public = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A ReAct agent that you can watch, check and rewind. With no command, it serves the page.
+
+    RUN is an id, a unique prefix of one, `last`, or a run file.
+    """
+    if version:
+        print(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        serving.serve(host, port, public)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="observable-agent")
+    except AgentError as error:
+        from observable_agent.views.terminal import plain
+
+        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

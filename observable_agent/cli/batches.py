@@ -1,0 +1,5 @@
+"""Commands about batches."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,60 @@
+"""Shows a run in the terminal while it is driven."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, redirect_stdout, suppress
+from dataclasses import dataclass
+from typing import TextIO
+
+from observable_agent.cli.output import console, print_json
+from observable_agent.service import Service, open_service
+from observable_agent.views.summary import summarise
+from observable_agent.views.terminal import Timeline, plain
+from observable_agent.wiring import Setup
+
+Begin = Callable[[Service], Awaitable[str]]
+
+
+@dataclass
+class LiveRun:
+    as_json: bool
+    as_events: bool
+    strict: bool
+
+    def run(self, setup: Setup, begin: Begin) -> int:
+        """The exit status."""
+        results = sys.stdout
+        with redirect_stdout(sys.stderr):  # whatever a user's tool prints is no result
+            return asyncio.run(self._run(setup, begin, results))
+
+    async def _run(self, setup: Setup, begin: Begin, results: TextIO) -> int:
+        timeline = Timeline(console(sys.stderr), live=True)
+        async with open_service(setup) as service:
+            run_id = await begin(service)
+            try:
+                with suppress(asyncio.CancelledError):  # Ctrl-C, which has stopped the run: show how it ended
+                    await self._follow(service, run_id, timeline, results)
+                await self._follow(service, run_id, timeline, results)
+            finally:
+                timeline.settle()
+        summary = summarise(timeline.state)
+        timeline.end(summary.outcome)
+        if self.as_json:
+            print_json(summary.model_dump(mode="json"), results, indent=None if self.as_events else 2)
+        elif summary.answer and not self.as_events and not (results.isatty() and sys.stderr.isatty()):
+            print(plain(summary.answer), file=results)
+        unfound = self.strict and any(receipt.status == "not_found" for receipt in summary.receipts)
+        return 0 if summary.outcome == "answered" and not unfound else 1
+
+    async def _follow(self, service: Service, run_id: str, timeline: Timeline, results: TextIO) -> None:
+        after = timeline.state.seq if hasattr(timeline, "state") else 0
+        if after and timeline.state.finished:
+            return
+        async with aclosing(service.watch(run_id, after)) as events:
+            async for event in events:
+                timeline.show(event)
+                if self.as_events:
+                    print_json(event.model_dump(mode="json"), results, indent=None)
+                if event.seq == 1 and (waiting := await service.runner.waiting(run_id)):
+                    timeline.busy(waiting, always=True)

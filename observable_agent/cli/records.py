@@ -1,0 +1,145 @@
+"""Commands about stored runs."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observable_agent.cli import options as opt
+
+if TYPE_CHECKING:
+    from observable_agent.run import Run
+    from observable_agent.store import Store
+
+commands = typer.Typer()
+
+
+@commands.command("list")
+def list_runs(
+    search: Annotated[str, typer.Option(metavar="WORDS", help="Words in the task or the answer.")] = "",
+    outcome: Annotated[
+        str | None, typer.Option(metavar="NAME", help="answered, limit, cancelled, failed, running or interrupted.")
+    ] = None,
+    mark: Annotated[str | None, typer.Option(metavar="NAME", help="revision, repeat or unsupported.")] = None,
+    unfound: Annotated[bool, typer.Option("--unfound", help="Only answers with a not_found figure.")] = False,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10**9, help="Runs at most.")] = 50,
+    as_json: opt.Json = False,
+) -> None:
+    """List runs, newest first."""
+    from datetime import datetime
+
+    from observable_agent import history
+    from observable_agent.cli.output import console, print_json, say
+    from observable_agent.views.terminal import one_line
+
+    found = history.entries(_store(), history.Query(search, outcome, mark, unfound, limit=limit + 1))
+    if as_json:
+        print_json([entry.model_dump() for entry in found[:limit]])
+    else:
+        width = max(console(sys.stdout).width - 52, 40)
+        for entry in found[:limit]:
+            flags = "↻" * ("revision" in entry.marks) + "?" * entry.unfound
+            when = datetime.fromtimestamp(entry.created)
+            print(f"{entry.id}  {when:%Y-%m-%d %H:%M}  {entry.outcome:11} {flags:2} {one_line(entry.task, width)}")
+        if not found:
+            say("No runs found.")
+    if len(found) > limit:
+        say(f"These are the newest {limit}. Raise --limit for more.")
+
+
+@commands.command()
+def show(
+    run: opt.Run,
+    request: Annotated[int | None, typer.Option(metavar="STEP", help="Print what the model saw at a step.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Don't fold long observations.")] = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Show a run's timeline."""
+    from observable_agent.cli import output
+    from observable_agent.config import load_settings
+    from observable_agent.seen import seen
+
+    found = _load(run)
+    if request is not None:
+        saw = seen(found.events, request, load_settings())
+        output.say(saw.caption)
+        output.print_json(saw.body)
+    elif as_json:
+        output.print_json(found.summary)
+    else:
+        output.print_timeline(found.events, found.outcome, sys.stdout, full=full)
+
+
+@commands.command()
+def diff(a: opt.Run, b: opt.Run, as_json: opt.Json = False) -> None:
+    """Compare two runs: where they part, then answers, tokens, time and cost."""
+    from observable_agent.cli.output import console, print_json
+    from observable_agent.state import fold
+    from observable_agent.views.diff import first_divergence
+    from observable_agent.views.terminal_diff import diff_table
+
+    runs = [_load(a), _load(b)]
+    left, right = (fold(run.events) for run in runs)
+    if as_json:
+        parting = first_divergence(left, right)
+        print_json({"divergence": parting and asdict(parting), "runs": [run.summary for run in runs]})
+    else:
+        console(sys.stdout).print(diff_table(left, right))
+
+
+@commands.command()
+def export(
+    run: opt.Run,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Ends in .jsonl or .html.")],
+) -> None:
+    """Write a run file, or one page that opens offline."""
+    from observable_agent.cli.output import say
+
+    _load(run).export(output)
+    say(f"Wrote {output}.")
+
+
+@commands.command("import")
+def import_file(file: Annotated[Path, typer.Argument(metavar="FILE", help="A .jsonl run file.")]) -> None:
+    """Add a run file to the history, and print the run's id."""
+    from observable_agent import runfile
+    from observable_agent.cli.output import say
+    from observable_agent.transfer import import_run
+
+    loaded = runfile.load(file)
+    print(import_run(_store(), loaded))
+    if loaded.warning:
+        say(loaded.warning)
+
+
+@commands.command()
+def delete(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="An id, a unique prefix of one, or `last`.")],
+) -> None:
+    """Delete a run. Its forks stay whole."""
+    from observable_agent.cli.output import say
+
+    store = _store()
+    row = store.resolve(run)
+    store.delete(row.id)
+    say(f"Deleted {row.id}.")
+
+
+def _store() -> "Store":
+    from observable_agent.config import load_settings
+    from observable_agent.store import open_store
+
+    return open_store(load_settings().database_url)
+
+
+def _load(reference: str) -> "Run":
+    from observable_agent.cli.output import say
+    from observable_agent.config import load_settings
+    from observable_agent.run import load_run
+
+    run = load_run(reference, load_settings())
+    if run.warning:
+        say(run.warning)
+    return run

@@ -1,0 +1,171 @@
+"""The timeline in a terminal. It only ever appends, so it reads the same in a pipe or a log file."""
+
+import re
+
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+from observable_agent import events as ev
+from observable_agent.state import State
+from observable_agent.views import wording
+from observable_agent.views.marks import marks, unsupported
+from observable_agent.views.receipts import receipts
+from observable_agent.views.summary import UNSUPPORTED, totals
+
+OBSERVATION_CHARS = 700
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_INDENT = "\n   "
+_ICONS = {"thought": "🧠", "text": "💬"}
+
+
+def plain(text: str) -> str:
+    """Control characters become visible, so no text can move the cursor, recolour or reorder the screen."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    text = plain(" ".join(text.split()))
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+class Timeline:
+    def __init__(self, console: Console, *, live: bool = False, full: bool = False) -> None:
+        """Live, text is printed as it is written. Full, long observations aren't folded."""
+        self.console, self._live, self._full = console, live, full
+        self._step = 0
+        self._writing: str | None = None
+        self._streamed: dict[str, str] = {}
+        self._status: Status | None = None
+
+    def show(self, event: ev.Event) -> None:
+        if isinstance(event, ev.RunStarted) and not hasattr(self, "state"):
+            self.state = State(event)
+            self._line("", event.task if self._full else one_line(event.task, 2000), "bold")
+            self._line("", f"run {event.run_id} · {event.model}", "dim")
+            return
+        self.state.apply(event)
+        match event:
+            case ev.ModelStarted():
+                self._open(event.step)
+                self._streamed = {}
+                self.busy("Model is thinking…")
+            case ev.ModelProgress() if self._live:
+                self.busy(event.message, always=True)
+            case ev.TextDelta() if self._live:
+                self._write(event)
+            case ev.ModelFinished():
+                self._reply(event)
+            case ev.ModelFailed() if event.wait is not None:
+                self._line("⚠", wording.failure(event), "yellow")
+            case ev.ContextShortened():
+                self._line("✂", wording.shortening(event), "yellow")
+            case ev.ToolStarted() | ev.ToolFinished():
+                self._tool(event)
+            case ev.RunResumed():
+                self._line("▶", wording.resumed(event), "magenta")
+            case ev.RunForked():
+                self._fork(event)
+
+    def end(self, outcome: str) -> None:
+        """Everything after the steps: the answer, its receipts and the totals."""
+        state, end = self.state, self.state.finished
+        if not self._live and state.steps:
+            for channel, pieces in state.steps[-1].draft.items():
+                self._line(_ICONS[channel], f"{''.join(pieces)} (unfinished)")
+        self._line("", "")
+        if end and end.answer:
+            self._line("", wording.answer_label(end), "bold green" if outcome == "answered" else "bold yellow")
+            self._line("", end.answer)
+        if unsupported(state):
+            self._line("⚠", UNSUPPORTED, "yellow")
+        for receipt in receipts(state):
+            unfound = receipt.status == "not_found"
+            line = f"{one_line(receipt.text, 80)}  {receipt.status}: {one_line(receipt.note, 400)}"
+            self._line("?" if unfound else "·", line, "yellow" if unfound else "dim")
+        if end and end.message:
+            self._line("⚠", end.message, "red" if outcome == "failed" else "yellow")
+        self._line("", " · ".join([outcome, *wording.total_facts(totals(state))]), "dim")
+
+    def busy(self, message: str, *, always: bool = False) -> None:
+        """A spinner on a terminal. Elsewhere it is left out, unless it is news."""
+        self.settle()
+        if self._live and self.console.is_terminal:
+            self._status = self.console.status(Text(one_line(message), "dim"))
+            self._status.start()
+        elif always:
+            self._line("…", message, "dim")
+
+    def settle(self) -> None:
+        if self._status:
+            self._status.stop()
+        if self._writing:
+            self.console.print()
+        self._status = self._writing = None
+
+    def _open(self, step: int) -> None:
+        if step != self._step:
+            self._step = step
+            self._line("", f"\nStep {step}", "bold cyan")
+
+    def _write(self, delta: ev.TextDelta) -> None:
+        text = delta.text
+        self._streamed[delta.channel] = self._streamed.get(delta.channel, "") + text
+        if self._writing != delta.channel:
+            if not text.strip():
+                return
+            self.settle()
+            self._writing, text = delta.channel, f"{_ICONS[delta.channel]} {text.lstrip()}"
+        self.console.print(Text(plain(text).replace("\n", _INDENT)), end="", soft_wrap=True)
+
+    def _reply(self, reply: ev.ModelFinished) -> None:
+        self._open(reply.step)
+        streamed = {channel: text.split() for channel, text in self._streamed.items()}
+        if reply.thought.strip():
+            if reply.thought.split() not in streamed.values():
+                self._line("🧠", reply.thought.strip())
+            kind = wording.THOUGHT_KINDS.get(reply.thought_kind, reply.thought_kind)
+            self._line("🧠" if reply.thought.split() == streamed.get("text") else " ", f"(thought: {kind})", "dim")
+        else:
+            self._line("🧠", wording.no_thought(reply), "dim")
+        if reply.calls and reply.text.strip() and reply.text.split() != streamed.get("text"):
+            self._line("💬", reply.text.strip())
+        for note in reply.notes:
+            self._line(" ", note, "dim")
+        self._line(" ", " · ".join(wording.step_facts(self.state.steps[reply.step - 1])), "dim")
+
+    def _tool(self, event: ev.ToolStarted | ev.ToolFinished) -> None:
+        step = self.state.steps[event.step - 1]
+        one = step.calls[event.call]
+        number = f"[{event.call + 1}] " if len(step.calls) > 1 else ""
+        if isinstance(event, ev.ToolStarted) or one.started is None:
+            for mark in marks(self.state):
+                if (mark.step, mark.call) == (event.step, event.call):
+                    change = f" ({mark.before} → {mark.after})" if mark.kind == "revision" else ""
+                    self._line("↻" if change else "=", f"{mark.kind}: {mark.note}{change}", "magenta")
+            tags = "  (recovered from the model's text)" * one.call.recovered + "  (edited)" * one.call.edited
+            self._line("🔧", f"{number}{one.call.tool}({wording.arguments(one.call)}){tags}", "blue")
+        if isinstance(event, ev.ToolFinished):
+            text, hidden = event.text, len(event.text) - OBSERVATION_CHARS
+            if hidden > 0 and not self._full:
+                text = f"{text[:OBSERVATION_CHARS]}… ({hidden:,} more characters: see `show --full`)"
+            edited = "(edited) " * (event.origin == "edited")
+            self._line("📄", f"{number}{edited}{text}", "" if event.outcome == "ok" else "yellow")
+            if event.traceback:
+                self._line(" ", event.traceback.rstrip(), "dim")
+        if running := [other.call.tool for other in step.calls if other.started and not other.result]:
+            self.busy(f"running {', '.join(running)}…")
+
+    def _fork(self, fork: ev.RunForked) -> None:
+        if fork.follow_up and fork.step > 1 and (reply := self.state.steps[fork.step - 2].reply) and not reply.calls:
+            self._line("💬", reply.text.strip())
+        self._line("", "")
+        self._line("⑂", wording.forked(fork), "magenta")
+        if fork.say:
+            self._line("👤", fork.say if fork.follow_up else f"(edited: added by a person) {fork.say}", "bold")
+
+    def _line(self, icon: str, text: str, style: str = "") -> None:
+        self.settle()
+        if icon:
+            text = f"{icon}{' ' * (3 - Text(icon).cell_len)}{text}".replace("\n", _INDENT)
+        self.console.print(Text(plain(text), style), soft_wrap=True)

@@ -1,0 +1,192 @@
+"""The HTTP API for runs."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query, Request, Response
+
+from observable_agent import history, runfile
+from observable_agent.events import Event
+from observable_agent.fork import Edit
+from observable_agent.seen import Seen, seen
+from observable_agent.service import Service, stop
+from observable_agent.store import RunRow, caps
+from observable_agent.transfer import import_run, without_tracebacks
+from observable_agent.views.diff import first_divergence
+from observable_agent.views.summary import summarise
+from observable_agent.web import schemas
+from observable_agent.web.access import Anyone, Caller, OwnRun, ReadableRun, TheCaller, TheService, owner_only, run_for
+from observable_agent.web.sse import EventStream, while_shared
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 409, 413, 422, 429, 503)
+}
+router = APIRouter(prefix="/api/v1/runs", responses=PROBLEMS)
+_RAW_BODY = {"requestBody": {"required": True, "content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
+
+
+@router.post("", status_code=201)
+async def start_run(body: schemas.NewRun, service: TheService, caller: TheCaller) -> schemas.RunView:
+    """Start a run. It goes on whether or not anyone is watching."""
+    if body.max_steps is not None:
+        owner_only(caller, "set the cap on steps")
+    run_id = await service.start(
+        body.task, model=_model(body, service, caller), max_steps=body.max_steps, visitor=caller.visitor
+    )
+    return await _view(service, run_id)
+
+
+@router.get("")
+def list_runs(
+    service: TheService,
+    caller: TheCaller,
+    search: Annotated[str, Query(max_length=500)] = "",
+    outcome: str | None = None,
+    mark: str | None = None,
+    unfound: bool = False,
+    before: Annotated[str | None, Query(description="The id of the last run of the page before.")] = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> list[history.Entry]:
+    """List the caller's runs, newest first."""
+    after = run_for(service, caller, before) if before else None
+    return history.entries(
+        service.store, history.Query(search, outcome, mark, unfound, caller.visitor_id, after, limit)
+    )
+
+
+@router.post("/import", status_code=201, openapi_extra=_RAW_BODY)
+async def import_file(request: Request, service: TheService, caller: TheCaller) -> schemas.Imported:
+    """Add the run file in the body to the history. For a visitor it counts as a start."""
+    gate = partial(caps.admit, visitor=caller.visitor, settings=service.settings) if caller.visitor else None
+    file = await asyncio.to_thread(runfile.loads, await request.body())
+    run_id = await asyncio.to_thread(import_run, service.store, file, caller.visitor_id, gate)
+    return schemas.Imported(id=run_id, warning=file.warning)
+
+
+@router.get("/{run_id}")
+async def read_run(row: ReadableRun, service: TheService) -> schemas.RunView:
+    """The run's summary, as it stands."""
+    return await _view(service, row.id)
+
+
+@router.delete("/{run_id}", status_code=204)
+def delete_run(row: OwnRun, service: TheService) -> None:
+    """Delete the run, stopping it if it is going. Its forks stay whole."""
+    service.store.delete(row.id)
+
+
+@router.get("/{run_id}/events", response_class=EventStream)
+async def follow_run(
+    row: ReadableRun, service: TheService, caller: Anyone, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+) -> EventStream:
+    """The events as server-sent events, each with its seq as its id. The stream ends when the run does."""
+
+    async def frames() -> AsyncGenerator[str, None]:
+        async with aclosing(service.store.follow(row.id, last_event_id)) as events:
+            async for event in events:
+                yield f"id: {event.seq}\ndata: {visible([event], caller)[0].model_dump_json()}\n\n"
+
+    return EventStream(frames() if caller and caller.controls(row) else while_shared(service, row, frames()))
+
+
+@router.post("/{run_id}/stop")
+async def stop_run(row: OwnRun, service: TheService) -> schemas.RunView:
+    """Stop the run, keeping its steps so far."""
+    await stop(service.store, row.id)
+    return await _view(service, row.id)
+
+
+@router.post("/{run_id}/resume")
+async def resume_run(
+    row: OwnRun, service: TheService, caller: TheCaller, body: schemas.Choice | None = None
+) -> schemas.RunView:
+    """Carry on a run that was stopped, interrupted or failed."""
+    await service.resume(row, model=_model(body or schemas.Choice(), service, caller), visitor=caller.visitor)
+    return await _view(service, row.id)
+
+
+@router.post("/{run_id}/follow-up", status_code=201)
+async def follow_up_run(body: schemas.FollowUp, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
+    """Ask a further question, as a new run with this one's context."""
+    run_id = await service.follow_up(row, body.task, model=_model(body, service, caller), visitor=caller.visitor)
+    return await _view(service, run_id)
+
+
+@router.post("/{run_id}/fork", status_code=201)
+async def fork_run(body: schemas.Fork, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
+    """Change one step, and see what follows as a new run."""
+    edit = Edit(body.step, body.call, body.observation, body.arguments, body.say)
+    run_id = await service.fork(row, edit, model=_model(body, service, caller), visitor=caller.visitor)
+    return await _view(service, run_id)
+
+
+@router.get("/{run_id}/steps/{step}/request")
+def read_request(step: int, row: ReadableRun, service: TheService) -> Seen:
+    """What the model saw at a step."""
+    return seen(service.store.read(row.id, deltas=False), step, service.settings)
+
+
+@router.get("/{run_id}/diff/{other_id}")
+def diff_runs(other_id: str, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.Diff:
+    """Where two runs first part, and the summary of each."""
+    rows = [row, run_for(service, caller, other_id)]
+    states = [service.store.state(one.id) for one in rows]
+    summaries = [summarise(state, one.status == "running") for state, one in zip(states, rows, strict=True)]
+    return schemas.Diff(divergence=first_divergence(*states), runs=summaries)
+
+
+@router.get(
+    "/{run_id}/export",
+    response_class=Response,
+    responses={200: {"content": {"application/x-ndjson": {}, "text/html": {}}}},
+)
+def export_run(
+    row: ReadableRun, service: TheService, caller: Anyone, format: Literal["jsonl", "html"] = "jsonl"
+) -> Response:
+    """Download the run file, or one page that opens offline."""
+    from observable_agent.views.html import document
+
+    events = service.store.read(row.id)
+    headers = {"Content-Disposition": f'attachment; filename="run-{row.id}.{format}"'}
+    if format == "html":
+        return Response(document(without_tracebacks(events)), 200, headers, "text/html")
+    return Response(runfile.dumps(visible(events, caller)), 200, headers, "application/x-ndjson")
+
+
+@router.post("/{run_id}/share")
+def share_run(row: OwnRun, service: TheService) -> schemas.Share:
+    """Make a read-only link, or give the one that exists."""
+    token = row.share or secrets.token_urlsafe(24)
+    service.store.update(row.id, share=token)
+    return schemas.Share(share=token, link=f"/#run={row.id}&share={token}")
+
+
+@router.delete("/{run_id}/share", status_code=204)
+def revoke_share(row: OwnRun, service: TheService) -> None:
+    """Revoke the read-only link."""
+    service.store.update(row.id, share=None)
+
+
+def visible(events: list[Event], caller: Caller | None) -> list[Event]:
+    return events if caller and caller.is_owner else without_tracebacks(events)
+
+
+def _model(body: schemas.Choice, service: Service, caller: Caller) -> str | None:
+    if body.model:
+        owner_only(caller, "choose the model")
+    return body.model if caller.is_owner else service.settings.model_spec
+
+
+async def _view(service: Service, run_id: str) -> schemas.RunView:
+    waiting = await service.runner.waiting(run_id)
+
+    def build() -> schemas.RunView:
+        row: RunRow = service.store.row(run_id)
+        summary = summarise(service.store.state(run_id), row.status == "running")
+        return schemas.RunView(**dict(summary), waiting=waiting, share=row.share)
+
+    return await asyncio.to_thread(build)

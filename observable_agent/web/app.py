@@ -1,0 +1,88 @@
+"""Puts the routes, the guard and the page together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from observable_agent import __version__, errors
+from observable_agent.service import Service
+from observable_agent.store import caps
+from observable_agent.web import api, batch_api
+from observable_agent.web.guard import Guard
+
+logger = logging.getLogger(__name__)
+
+EXPIRY_SECONDS = 600
+_STATUS: dict[type[errors.AgentError], int] = {
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.UsageError: 400,
+    errors.LimitError: 429,
+    errors.AgentError: 503,
+}
+
+
+def api_app() -> FastAPI:
+    """The API alone. Swagger's pages are off, since they load from another host."""
+    app = FastAPI(
+        title="Observable Agent",
+        version=__version__,
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_expiring,
+    )
+    app.include_router(api.router)
+    app.include_router(batch_api.router)
+    app.add_exception_handler(errors.AgentError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain_invalid)
+    return app
+
+
+def full_app(service: Service, host: str) -> FastAPI:
+    from observable_agent.web import page
+
+    app = api_app()
+    app.state.service = service
+    page.mount(app, service)
+    app.add_middleware(Guard, settings=service.settings, host=host)
+    return app
+
+
+@asynccontextmanager
+async def _expiring(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+
+    async def expire() -> None:
+        while service.settings.public:
+            with suppress(errors.StoreError):
+                await asyncio.to_thread(caps.expire, service.store.database, service.settings.keep_days)
+            await asyncio.sleep(EXPIRY_SECONDS)
+
+    task = asyncio.create_task(expire())
+    yield
+    task.cancel()
+
+
+async def _explain(request: Request, error: Exception) -> JSONResponse:
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    message = str(error)
+    if isinstance(error, errors.StoreError) and request.app.state.service.settings.public:
+        logger.error("%s", error)  # it names the server's files
+        message = "The server's database can't be used just now. Try again later."
+    return _problem(message, status)
+
+
+async def _explain_invalid(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, RequestValidationError)
+    problem = error.errors()[0]
+    return _problem(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.", 422)
+
+
+def _problem(message: str, status: int) -> JSONResponse:
+    return JSONResponse({"detail": message[:2000].encode(errors="replace").decode()}, status)

@@ -1,0 +1,71 @@
+"""The product as users start it: the real command, in a process of its own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+COMMAND = [sys.executable, "-m", "observable_agent"]
+
+
+def cli(*arguments, env=None, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, timeout=120, **options)
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def until(condition, seconds=60):
+    """Waits for something true, and returns it. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return result
+
+
+@dataclass
+class Started:
+    process: subprocess.Popen
+    log: Path
+    url: str = ""
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+
+@contextmanager
+def background(*arguments, env=None, command=COMMAND, **options):
+    with tempfile.NamedTemporaryFile() as log:
+        process = subprocess.Popen(
+            [*command, *map(str, arguments)], env=os.environ | (env or {}), stdout=log, stderr=log, **options
+        )
+        try:
+            yield Started(process, Path(log.name))
+        finally:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def serving(*arguments, port=0, **options):
+    with background("serve", "--port", port, *arguments, **options) as server:
+        server.url = address_of(server)
+        yield server
+
+
+def address_of(server):
+    def announced():
+        assert server.process.poll() is None, server.output
+        return re.search(r"is at (http://[\d.]+:\d+)", server.output)
+
+    return until(announced, 120)[1]

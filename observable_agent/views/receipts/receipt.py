@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Status = Literal["quoted", "computed", "from_task", "not_found"]
+_LONGEST_IN_NOTE = 80
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,9 @@ class Receipt:
     """Everyday constants that a computed figure rests on."""
     unobserved: tuple[str, ...] = ()
     """Inputs that were never observed, and that a figure was computed from."""
+
+
+def short(text: str) -> str:
+    """On one line, and of a length for a note."""
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_IN_NOTE else f"{text[: _LONGEST_IN_NOTE - 1]}…"

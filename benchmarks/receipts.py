@@ -1,0 +1,165 @@
+"""How well receipts find unsupported figures, and how fast: python -m benchmarks.receipts [--show PART]."""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from observable_agent import events as ev
+from observable_agent.state import State, fold
+from observable_agent.views.receipts import Receipt, receipts
+
+Row = dict[str, Any]
+Exchange = tuple[str, dict[str, Any], ev.CallOutcome, str]
+"""Tool, arguments, outcome and observation."""
+
+_DIGITS = re.compile(r"\d+(?:[,.]\d+)*")
+
+
+def rows(name: str) -> list[Row]:
+    folder = Path(os.environ.get("SHARED_DIR", Path(__file__).parents[2] / "shared"))
+    if not (path := folder / "data" / name).exists():
+        raise SystemExit(f"Set SHARED_DIR to the folder that holds data/{name}.")
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def run_of(task: str, exchanges: Sequence[Exchange], answer: str | None, thoughts: Sequence[str] = ()) -> State:
+    log: list[ev.Event] = [ev.RunStarted(task=task, instructions="", model="recorded", tools=[], max_steps=10**6)]
+    for step, (tool, arguments, outcome, text) in enumerate(exchanges, 1):
+        call = ev.Call(id=str(step), tool=tool, arguments=arguments)
+        log.append(ev.ModelFinished(step=step, thought=thoughts[step - 1] if thoughts else "", calls=[call]))
+        log.append(ev.ToolFinished(step=step, call=0, outcome=outcome, text=text))
+    return fold([*log, ev.RunFinished(outcome="answered", answer=answer)])
+
+
+def part_of(row: Row) -> str:
+    """All answers to one question fall in the same part."""
+    return "held-out" if zlib.crc32(row["group"].encode()) % 2 else "working"
+
+
+def check(row: Row, answer: str) -> list[Receipt]:
+    return receipts(run_of(row["question"], [("search", {"query": row["question"]}, "ok", row["knowledge"])], answer))
+
+
+def marked(row: Row, receipt: Receipt) -> bool:
+    return any(span["start"] < receipt.end and receipt.start < span["end"] for span in row["spans"])
+
+
+def grounding(answers: Iterable[Row], names: bool = True) -> dict[str, tuple[int, int]]:
+    checked = [(row, [it for it in check(row, row["answer"]) if names or it.kind != "name"]) for row in answers]
+    flagged = [(row["supported"], any(it.status == "not_found" for it in found)) for row, found in checked]
+    figures = [(marked(row, it), it.status == "not_found", it.kind) for row, found in checked for it in found]
+    return {
+        "Supported answers wrongly flagged": _share(flag for supported, flag in flagged if supported),
+        "Flags that fall inside a marked span": _share(inside for inside, flag, _ in figures if flag),
+        "Figures inside marked spans that are flagged": _share(flag for inside, flag, _ in figures if inside),
+        "  numbers and dates alone": _share(
+            flag for inside, flag, kind in figures if inside and kind in ("number", "date")
+        ),
+        "Unsupported answers flagged": _share(flag for supported, flag in flagged if not supported),
+    }
+
+
+def changed_digits(answers: Iterable[Row], seed: int = 0) -> dict[str, tuple[int, int]]:
+    """In each found number or date of each supported answer, one digit is changed. Is that figure then flagged?"""
+    chance = random.Random(seed)
+    caught = []
+    for row in answers:
+        answer = row["answer"]
+        for figure in check(row, answer) if row["supported"] else ():
+            places = [at for at in range(figure.start, figure.end) if answer[at] in "0123456789"]
+            if figure.status != "not_found" and figure.kind in ("number", "date") and places:
+                at = chance.choice(places)
+                digit = chance.choice([it for it in "0123456789"[at == places[0] :] if it != answer[at]])
+                changed = answer[:at] + digit + answer[at + 1 :]
+                flagged = any(it.status == "not_found" and it.start <= at < it.end for it in check(row, changed))
+                new = next(match[0] for match in _DIGITS.finditer(changed) if match.end() > at)
+                caught.append((flagged, new not in _DIGITS.findall(f"{row['question']} {row['knowledge']}")))
+    return {
+        "One changed digit caught": _share(flagged for flagged, _ in caught),
+        "  if the new digits are not in the sources": _share(flagged for flagged, novel in caught if novel),
+    }
+
+
+def _share(outcomes: Iterable[bool]) -> tuple[int, int]:
+    counts = Counter(outcomes)
+    return counts[True], counts.total()
+
+
+def _seconds(state: State) -> float:
+    start = time.process_time()
+    receipts(state)
+    return time.process_time() - start
+
+
+def _page(text: str, answer: str) -> State:
+    return run_of("", [("search", {"query": "a b"}, "ok", text)], answer)
+
+
+def speed(answers: list[Row]) -> None:
+    def many(count: int) -> State:
+        chosen = answers[:count]
+        pages: list[Exchange] = [("search", {"query": row["question"]}, "ok", row["knowledge"] * 5) for row in chosen]
+        return run_of("", pages, "\n".join(row["answer"] for row in chosen))
+
+    def chain(count: int) -> State:
+        sums: list[Exchange] = [
+            ("calculator", {"expression": f"{n}+1"}, "ok", f"{n}+1 = {n + 1}") for n in range(count)
+        ]
+        return run_of("", sums, str(count))
+
+    times = sorted(
+        _seconds(run_of(r["question"], [("search", {}, "ok", r["knowledge"])], r["answer"])) for r in answers
+    )
+    print(f"\nOne answer: median {statistics.median(times) * 1000:.1f} ms, 99th centile {times[-5] * 1000:.1f} ms")
+    pages: list[Exchange] = [("search", {"query": "a"}, "ok", row["knowledge"] * 3) for row in answers[::60]]
+    usual = run_of("", pages, 'It said "very well" that 1,234 came on 3 May 2020.')
+    size = sum(len(page[3]) for page in pages)
+    print(f"{len(pages)} observations, {size:,} characters: {min(_seconds(usual) for _ in range(5)) * 1000:.1f} ms")
+    growing: dict[str, Callable[[int], State]] = {
+        "100 answers against 100 long observations": lambda times: many(100 * times),
+        "a chain of 1,000 calculator calls": lambda times: chain(1000 * times),
+    }
+    for piece in ("7", '"', "“", '"a b" ', "1,", "1.", "1+", "(", "1+1=3 ", "one ", "$", "\\frac{", "Aa ", "a ", " "):
+        growing[f"100,000 characters of {piece!r}, as answer and observation"] = lambda times, piece=piece: _page(  # type: ignore[misc]
+            text := piece * (100_000 * times // len(piece)), f"5 {text}"
+        )
+    print(f"\n{'CPU seconds':66}{'1×':>7}{'4×':>7}")
+    for name, make in growing.items():
+        print(f"{name:66}{_seconds(make(1)):7.2f}{_seconds(make(4)):7.2f}", flush=True)
+
+
+def show(answers: Iterable[Row]) -> None:
+    for row in answers:
+        for it in check(row, row["answer"]):
+            if (it.status == "not_found") != marked(row, it):
+                context = row["answer"][max(0, it.start - 30) : it.end + 25]
+                print(row["id"], "supported" * row["supported"], it.status, repr(it.text), it.note, repr(context))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--show", choices=["working", "held-out"], help="list where receipts and labels disagree")
+    part = parser.parse_args().show
+    answers = rows("ragtruth.jsonl")
+    if part:
+        return show(row for row in answers if part_of(row) == part)
+    parts = {name: [row for row in answers if part_of(row) == name] for name in ("working", "held-out")}
+    for name, chosen in (parts | {"all": answers, "all, without names": answers}).items():
+        print(f"\n{name}: {len(chosen)} answers")
+        figures = grounding(chosen, names="without" not in name) | changed_digits(chosen)
+        for what, (count, total) in figures.items():
+            print(f"  {what:46}{count:4} of {total:<4}{count / total:7.1%}")
+    return speed(answers)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""URLs in prose, and when two are the same page."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+_URL = re.compile(
+    r"""(?:\bhttps?://|\bwww\.|(?<![\w.@/-])(?:[a-z\d-]{1,63}\.){1,4}(?:com|org|net|gov|edu|io)/)
+    (?:[^\s<>"“”`()\[\]{}|\\。，]|\\_|\([^\s()]{0,200}\))+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def urls(text: str) -> Iterator[tuple[int, int]]:
+    if "/" in text or "www." in text:
+        for match in _URL.finditer(text):
+            yield match.start(), match.start() + len(match[0].rstrip(".,;:!?*_'’"))
+
+
+def address(url: str) -> str:
+    """The URL without what doesn't change the page: scheme, www, a mobile host, escapes, the fragment."""
+    rest = re.sub(r"(?i)^https?://", "", url.replace("\\_", "_").partition("#")[0])
+    host, _, path = rest.partition("/")
+    host = host.lower().removeprefix("www.").replace(".m.wikipedia.", ".wikipedia.")
+    return f"{host}/{unquote(path).replace(' ', '_')}".rstrip("/")

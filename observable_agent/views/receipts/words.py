@@ -1,0 +1,76 @@
+"""Finding a run of words, whatever its case, accents and punctuation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from unicodedata import combining, normalize
+
+_WORD = re.compile(
+    r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u4e00-\u9fff]|(?:[^\W\d_\u3040-\u30ff\u4e00-\u9fff][\u0300-\u036f]*)+"
+)
+_MOST_PLACES = 500
+"""A phrase is looked for at this many places of its rarest word, which keeps the cost linear."""
+_MOST_NEAR_PLACES = 20
+
+Place = tuple[int, int, int]
+"""Index of the text, start and end."""
+
+
+@lru_cache(maxsize=4096)
+def _unaccented(word: str) -> str:
+    return "".join(letter for letter in normalize("NFKD", word.casefold()) if not combining(letter))
+
+
+def words(text: str) -> list[str]:
+    return [word.lower().replace(",", "") if word.isascii() else _unaccented(word) for word in _WORD.findall(text)]
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+class WordIndex:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        self._words = [words(text) for text in texts]
+        self._spans: dict[int, list[tuple[int, int]]] = {}
+        self._places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        for index, found in enumerate(self._words):
+            for position, word in enumerate(found):
+                self._places[word].append((index, position))
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._places
+
+    def find(self, phrase: list[str]) -> Place | None:
+        for index, first in self._starts(phrase, _MOST_PLACES):
+            if first >= 0 and self._words[index][first : first + len(phrase)] == phrase:
+                return self._place(index, first, first + len(phrase) - 1)
+        return None
+
+    def nearest(self, phrase: list[str]) -> Place | None:
+        """The passage that shares the most words with the phrase, if that is half of them."""
+        wanted, best, most = set(phrase), None, 0
+        for index, first in self._starts(phrase, _MOST_NEAR_PLACES):
+            text = self._words[index]
+            shared = [
+                at for at in range(max(0, first - 1), min(len(text), first + len(phrase) + 1)) if text[at] in wanted
+            ]
+            if (count := len({text[at] for at in shared})) > most:
+                last = min(len(text), first + len(phrase)) - 1
+                best, most = (index, min(shared[0], max(0, first)), max(shared[-1], last)), count
+        return self._place(*best) if best and 2 * most >= len(wanted) else None
+
+    def _starts(self, phrase: list[str], most: int) -> list[tuple[int, int]]:
+        """Where the phrase would begin, going by the rarest of its words that occurs."""
+        known = [(len(self._places[word]), offset) for offset, word in enumerate(phrase) if word in self._places]
+        if not known:
+            return []
+        offset = min(known)[1]
+        return [(index, position - offset) for index, position in self._places[phrase[offset]][:most]]
+
+    def _place(self, index: int, first: int, last: int) -> Place:
+        if index not in self._spans:
+            self._spans[index] = spans(self._texts[index])
+        return index, self._spans[index][first][0], self._spans[index][last][1]

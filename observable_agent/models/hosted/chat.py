@@ -13,7 +13,8 @@ from observable_agent.models.hosted.history import SKIP_SIGNATURE, Json, argumen
 from observable_agent.request import ModelTurn, Request, UserTurn
 
 # The body can't depend on the address, so the few servers that need something of their own are told by model name.
-_MISTRAL = re.compile(r"[a-z-]*(stral|xtral)-[a-z\d.-]*(latest|\d{4})")
+_MISTRAL_FAMILY = re.compile(r"stral|xtral", re.IGNORECASE)
+_MISTRAL_API = re.compile(r"[a-z-]*(stral|xtral)-[a-z\d.-]*(latest|\d{4})")
 _DEEPSEEK = re.compile(r"deepseek-(?!r1)")
 _GEMINI = re.compile(r"(models/)?gemini-")
 _SKIP = {"google": {"thought_signature": SKIP_SIGNATURE}}
@@ -44,12 +45,12 @@ def render(name: str, request: Request) -> Json:
     messages: list[Json] = [{"role": "system", "content": request.instructions}] if request.instructions else []
     for turn in request.turns:
         if isinstance(turn, UserTurn):
-            messages.append({"role": "user", "content": turn.text})
+            _add_user_text(name, messages, turn.text)
         elif turn.exchanges or spoken(turn):
             messages.append(_assistant(name, turn))
             messages += [{"role": "tool", "tool_call_id": e.call.id, "content": e.observation} for e in turn.exchanges]
     body: Json = {"model": name, "messages": messages, "stream": True}
-    if not _MISTRAL.fullmatch(name):
+    if not _MISTRAL_API.fullmatch(name):
         body["stream_options"] = {"include_usage": True}
     if tools := offered(request):
         body["tools"] = [
@@ -57,6 +58,17 @@ def render(name: str, request: Request) -> Json:
             for t in tools
         ]
     return body
+
+
+def _add_user_text(name: str, messages: list[Json], text: str) -> None:
+    """Many chat templates refuse two user messages in a row, and Mistral's refuses one after a tool's."""
+    last = messages[-1]["role"] if messages else None
+    if last == "user":
+        messages[-1]["content"] += f"\n\n{text}"
+    elif last == "tool" and _MISTRAL_FAMILY.search(name):
+        messages[-1]["content"] += f"\n\n[The user adds:] {text}"
+    else:
+        messages.append({"role": "user", "content": text})
 
 
 def _assistant(name: str, turn: ModelTurn) -> Json:
@@ -156,7 +168,7 @@ class Reader(Draft):
         else:
             self.say(content)
         if "extra_content" in delta and "google" in (delta["extra_content"] or {}):
-            self.thought_kind = "summary"
+            self.tagged_kind = "summary"
         if delta.get("refusal"):
             self._refusal.append(delta["refusal"])
         if fragments := delta.get("tool_calls"):

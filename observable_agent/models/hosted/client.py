@@ -2,17 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing, suppress
-from typing import Any, Protocol
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, closing, suppress
+from typing import Protocol
 
 import httpx2
 
 from observable_agent import __version__
-from observable_agent.config import PREFIX, Settings
+from observable_agent.config import Settings
 from observable_agent.errors import UsageError
 from observable_agent.events import Reply
 from observable_agent.models.hosted import anthropic, chat, connections, gemini, responses
+from observable_agent.models.hosted.clock import Clock
 from observable_agent.models.hosted.draft import Draft, too_large
 from observable_agent.models.hosted.failures import MAX_ERROR_BYTES, Destination, Failure, interruption, refusal
 from observable_agent.models.hosted.history import Json
@@ -23,6 +24,7 @@ from observable_agent.models.protocol import Delta, ModelError
 from observable_agent.request import Request
 
 MAX_STREAM_BYTES = 100_000_000
+MAX_EVENT_BYTES = 10_000_000
 LINGER_SECONDS = 0.25
 """How long to wait, after the last event, for the end of the body, which lets the connection be used again."""
 ERROR_BODY_SECONDS = 5
@@ -70,29 +72,21 @@ class HostedModel:
             to = self._destination()
         except UsageError as error:
             raise ModelError("bad_request", str(error)) from None
-        draft, clock = self._format.Reader(request), _Clock(self._settings)
+        draft = self._format.Reader(request)
         try:
-            async with (
-                aclosing(await self._send(to, request, clock)) as response,
-                aclosing(response.aiter_bytes()) as body,
-            ):
-                events, size, ended = EventStream(), 0, False
-                while not (ended or draft.done):
-                    data = await clock.read(body)
-                    size, ended = size + len(data), not data
-                    if size > MAX_STREAM_BYTES:
-                        raise too_large()
-                    for _ in _read(events.end() if ended else events.feed(data), draft):
-                        for delta in draft.deltas:
-                            yield delta
-                        draft.deltas.clear()
-                        clock.heard()
-                with suppress(TimeoutError, httpx2.HTTPError, OSError):
-                    async with asyncio.timeout(LINGER_SECONDS):
-                        await anext(body, None)
-            reply = _finish(draft)
+            with closing(Clock(self._settings)) as clock:
+                response = await self._send(to, request, clock)
+                async with aclosing(response), aclosing(_deltas(response, draft, clock)) as deltas:
+                    async for delta in deltas:
+                        yield delta
+            reply = draft.finish()
         except Failure as failure:
             raise to.explain(failure) from None
+        except (httpx2.HTTPError, OSError) as error:
+            raise to.explain(Failure("stream_error", str(error) or "the connection was lost")) from None
+        except _WRONG_SHAPE:
+            advice = "{who} sent something that isn't a model's reply: try again, and check the address, {address}."
+            raise to.explain(Failure("stream_error", advice=advice)) from None
         if warning := cut_prompt_warning(request, reply.usage):
             reply = reply.model_copy(update={"notes": [warning]})
         yield reply
@@ -101,7 +95,7 @@ class HostedModel:
         provider = self._provider
         return Destination(provider, self._name, provider.base_url(self._settings), provider.key(self._settings))
 
-    async def _send(self, to: Destination, request: Request, clock: "_Clock") -> httpx2.Response:
+    async def _send(self, to: Destination, request: Request, clock: Clock) -> httpx2.Response:
         content = json.dumps(self.render(request), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         headers = _HEADERS | self._format.headers(to.name, to.key)
         try:
@@ -111,10 +105,7 @@ class HostedModel:
             advice = "No connection to {address} can be set up: check the base URL and the proxy and SSL variables."
             raise Failure("bad_request", type(error).__name__, advice=advice) from None
         try:
-            async with asyncio.timeout_at(clock.deadline):
-                response = await client.send(post, stream=True, follow_redirects=False)
-        except TimeoutError:
-            raise clock.expired() from None
+            response = await clock.wait(client.send(post, stream=True, follow_redirects=False))
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
             advice = "{who} can't be reached at {address}: check the address, your network and that it is running."
             raise Failure("unavailable", str(error) or type(error).__name__, advice=advice) from None
@@ -124,73 +115,41 @@ class HostedModel:
         return response
 
 
-class _Clock:
-    """Two limits: on the whole request, and on the time since the last event that wasn't a keep-alive."""
+async def _deltas(response: httpx2.Response, draft: Draft, clock: Clock) -> AsyncGenerator[Delta, None]:
+    """Reads the body into the draft."""
+    events, size, size_at_event, ended = EventStream(), 0, 0, False
+    async with aclosing(response.aiter_bytes()) as body:
+        while not (ended or draft.done):
+            data = await clock.wait(anext(body, b""))
+            size, ended = size + len(data), not data
+            if size > MAX_STREAM_BYTES or size - size_at_event > MAX_EVENT_BYTES:
+                raise too_large()
+            for event in events.end() if ended else events.feed(data):
+                if event is DONE:
+                    draft.done = True
+                elif event.get("error"):
+                    raise interruption(event)
+                elif event and event.get("type") not in _KEEP_ALIVES:
+                    draft.read(event)
+                    for delta in draft.deltas:
+                        yield delta
+                    draft.deltas.clear()
+                    size_at_event = size
+                    clock.heard()
+                if draft.done:
+                    break
+        with suppress(TimeoutError, httpx2.HTTPError, OSError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                async for _ in body:
+                    pass
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._now = asyncio.get_running_loop().time
-        self._end = self._now() + settings.model_timeout
-        self.heard()
 
-    def heard(self) -> None:
-        self.deadline = min(self._end, self._now() + self._settings.stall_timeout)
-
-    async def read(self, body: AsyncGenerator[bytes, None]) -> bytes:
-        """The next bytes, or none at the end."""
-        try:
-            async with asyncio.timeout_at(self.deadline):
-                return await anext(body, b"")
-        except TimeoutError:
-            raise self.expired() from None
-        except (httpx2.HTTPError, OSError) as error:
-            raise Failure("stream_error", str(error) or "the connection was lost") from None
-
-    def expired(self) -> Failure:
-        if self.deadline == self._end:
-            what, setting = f"didn't finish within {self._settings.model_timeout:g} s", "MODEL_TIMEOUT"
-        else:
-            what, setting = f"sent nothing for {self._settings.stall_timeout:g} s", "STALL_TIMEOUT"
-        return Failure("unavailable", advice=f"{{who}} {what}: try again, or raise {PREFIX}{setting} if it is slow.")
-
-
-async def _refusal(response: httpx2.Response, clock: _Clock) -> Failure:
+async def _refusal(response: httpx2.Response, clock: Clock) -> Failure:
     """The status decides even if the body never arrives, so that a 429 can't turn into a timeout and be retried."""
     said = bytearray()
     async with aclosing(response), aclosing(response.aiter_bytes()) as body:
-        with suppress(Failure, TimeoutError):
+        with suppress(Failure, TimeoutError, httpx2.HTTPError, OSError):
             async with asyncio.timeout(ERROR_BODY_SECONDS):
-                while len(said) < MAX_ERROR_BYTES and (data := await clock.read(body)):
+                while len(said) < MAX_ERROR_BYTES and (data := await clock.wait(anext(body, b""))):
                     said += data
     return refusal(response.status_code, bytes(said[:MAX_ERROR_BYTES]))
-
-
-def _read(events: Iterator[Any], draft: Draft) -> Iterator[None]:
-    """Pauses after each event, so that text which came before an error is shown before it."""
-    try:
-        for event in events:
-            if event is DONE:
-                draft.done = True
-            elif event.get("error"):
-                raise interruption(event)
-            elif event and event.get("type") not in _KEEP_ALIVES:
-                draft.read(event)
-                yield
-            if draft.done:
-                return
-    except _WRONG_SHAPE:
-        raise _unreadable() from None
-
-
-def _finish(draft: Draft) -> Reply:
-    try:
-        return draft.finish()
-    except _WRONG_SHAPE:
-        raise _unreadable() from None
-
-
-def _unreadable() -> Failure:
-    advice = (
-        "{who} sent something that isn't a model's reply: try again, and check that {address} is the right address."
-    )
-    return Failure("stream_error", advice=advice)

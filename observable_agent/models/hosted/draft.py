@@ -24,7 +24,7 @@ _BAD_ENDINGS: dict[ErrorKind, str] = {
     "schema_enforcement_failed",
     "bad_request": "missing_thought_signature",
     "unavailable": "insufficient_system_resource",
-    "stream_error": "error network_error abort cancelled failed incomplete other finish_reason_unspecified",
+    "stream_error": "error network_error abort cancelled",
 }
 
 
@@ -40,6 +40,10 @@ class Draft(ABC):
     """Each format's subclass reads that format's events. One of the wrong shape may raise any built-in error."""
 
     thought_kind: ThoughtKind = "summary"
+    tagged_kind: ThoughtKind = "raw"
+    """The kind of a thought that comes in tags, inside the text."""
+    good_ending: str | None = None
+    """The only finish reason of a whole reply, in a format that has just one."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -94,13 +98,12 @@ class Draft(ABC):
     def finish(self) -> Reply:
         cut = self._was_cut()
         tagged, text = prose.split_thought(_mended("".join(self.text)))
-        thought, kind = _mended("".join(self.thought)) + tagged, self.thought_kind
-        calls: list[Call] = []
-        if not cut:
-            text = self._recover_calls(text)
-            calls = self._finished_calls()
-            if not calls and not text.strip():
-                raise Failure("empty_reply")
+        thought = _mended("".join(self.thought))
+        thought, kind = thought + tagged, self.thought_kind if thought else self.tagged_kind
+        text = self._recover_calls(text)
+        calls = [] if cut else self._finished_calls()
+        if not (cut or calls or text.strip()):
+            raise Failure("empty_reply")
         if not thought.strip():
             thought, kind = "", "withheld"
             # On the last step calls are never run, so the text is the only answer there will be.
@@ -129,6 +132,8 @@ class Draft(ABC):
         for kind, endings in _BAD_ENDINGS.items():
             if ending in endings.split():
                 raise Failure(kind, f"finish reason: {self.ending}")
+        if self.good_ending and ending not in (self.good_ending, *_CUT):
+            raise Failure("stream_error", f"finish reason: {self.ending}")
         return ending in _CUT
 
     def _recover_calls(self, text: str) -> str:

@@ -77,6 +77,8 @@ def _step(turn: ModelTurn) -> list[Json]:
 
 
 class Reader(Draft):
+    good_ending = "stop"
+
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._parts: list[tuple[Json, list[str]]] = []

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from observable_agent.events import ToolSpec
-from observable_agent.models.hosted.failures import Failure
 from observable_agent.models.protocol import Delta
 
 WrittenCall = tuple[str, str]
-"""A tool's name, and its arguments as text."""
+"""A tool's name, empty if it can't be read, and its arguments as text."""
 
 _THOUGHT_TAGS = ("think", "thinking", "thought", "reasoning")
 _THOUGHT_OPENERS = tuple(f"<{tag}>" for tag in _THOUGHT_TAGS)
@@ -21,9 +20,14 @@ _CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
 _TAG = "|".join(_THOUGHT_TAGS)
 _THOUGHT = re.compile(rf"{_CODE}|<(?P<tag>{_TAG})>(?P<thought>.*?)(?:(?P<closed></(?P=tag)>)|\Z)", re.DOTALL)
 _CALL = re.compile(
-    rf"{_CODE}|<tool_call>(?=\s*[{{\[<])(?P<tagged>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
+    rf"{_CODE}|<tool_call>(?=\s*(?:[{{\[]|```|<function=|[\w.-]+\s*(?:[({{]|<arg_key>)))"
+    r"(?P<tagged>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
     r"|(?P<function><function=[\w.-]+>.*?(?:</function>|\Z))"
     r"|(?:<\|python_tag\|>|\[TOOL_CALLS\])(?=\s*[{\[]|[\w.-]+(?:\[ARGS\]|\{))(?P<marked>.*?)(?=\[TOOL_CALLS\]|\Z)",
+    re.DOTALL,
+)
+_PARAMETER = re.compile(
+    r"(?:<parameter=|<arg_key>)([\w.-]+)(?:>|</arg_key>\s*<arg_value>)\n?(.*?)\n?(?:</parameter>|</arg_value>|\Z)",
     re.DOTALL,
 )
 
@@ -103,14 +107,15 @@ def split_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[list[WrittenCall]
 
 
 def _marked_calls(body: str, tools: Sequence[ToolSpec]) -> list[WrittenCall]:
+    body = body.removeprefix("```").removeprefix("json").removesuffix("```").strip() if body[:3] == "```" else body
     if named := re.match(r"<function=([\w.-]+)>|([\w.-]+)(?:\[ARGS\])?", body):
         name, arguments = named[1] or named[2], body[named.end() :].removesuffix("</function>").strip()
-        return [(name, _parameters(name, arguments, tools) if arguments.startswith("<parameter=") else arguments)]
+        return [(name, _parameters(name, arguments, tools) if arguments.startswith("<") else arguments)]
     if calls := _json_calls(body):
         return calls
     if _json(body) is None and (named := re.search(r"""["']name["']\s*:\s*["']([\w.-]+)["']""", body)):
         return [(named[1], body)]
-    raise Failure("malformed_tool_call", body)
+    return [("", body)]
 
 
 def _closing_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[list[WrittenCall], str]:
@@ -120,7 +125,8 @@ def _closing_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[list[WrittenCa
         rest, _, body = body[:-3].rpartition("```")
         body = re.sub(r"^\w*\s*(<tool_call>)?|</tool_call>\s*$", "", body)
     elif starts := [start.start() for start in re.finditer(r"^ ?[{\[]", body, re.MULTILINE)]:
-        rest, body = body[: starts[-1]], body[starts[-1] :]
+        start = starts[0] if _json(body[starts[0] :]) else starts[-1]
+        rest, body = body[:start], body[start:]
     else:
         return [], text
     calls = _json_calls(body, marked=False)
@@ -143,10 +149,10 @@ def _json_calls(body: str, *, marked: bool = True) -> list[WrittenCall]:
 
 
 def _parameters(name: str, body: str, tools: Sequence[ToolSpec]) -> str:
-    """Qwen's <parameter=NAME> form quotes nothing, so the schema decides whether 12 is a number or a string."""
+    """Qwen's and GLM's tags quote nothing, so the schema decides whether 12 is a number or a string."""
     schemas: dict[str, Any] = next((tool.parameters.get("properties", {}) for tool in tools if tool.name == name), {})
     arguments = {}
-    for key, text in re.findall(r"<parameter=([\w.-]+)>\n?(.*?)\n?(?:</parameter>|\Z)", body, re.DOTALL):
+    for key, text in _PARAMETER.findall(body):
         value = None if '"string"' in json.dumps(schemas.get(key)) else _json(text)
         arguments[key] = text if value is None else value
     return json.dumps(arguments)

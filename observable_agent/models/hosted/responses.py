@@ -103,22 +103,25 @@ def _step(turn: ModelTurn) -> list[Json]:
 class Reader(Draft):
     """Deltas are only for showing. Calls, and what goes back, are taken from each finished item."""
 
+    good_ending = "completed"
+
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._items: list[Json] = []
         self._finished = 0
-        self._showing: object = None
-        """The part whose deltas are arriving, until its item is finished."""
+        self._showing: dict[str, object] = {}
+        """By type of item, the part whose deltas are arriving, until the item is finished."""
+        self._lost_reasoning = False
 
     def read(self, event: Json) -> None:
         match event.get("type"):
             case "response.output_text.delta":
-                self.say(self._paragraph(self.text, "text") + event["delta"])
+                self._show("message", None, event["delta"])
             case "response.reasoning_summary_text.delta":
-                self.think(self._paragraph(self.thought, ("summary", event.get("summary_index"))) + event["delta"])
+                self._show("reasoning", event.get("summary_index"), event["delta"])
             case "response.reasoning_text.delta":
                 self.thought_kind = "raw"
-                self.think(self._paragraph(self.thought, "reasoning") + event["delta"])
+                self._show("reasoning", "raw", event["delta"])
             case "response.output_item.done":
                 self._finish_item(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed" as kind:
@@ -127,14 +130,21 @@ class Reader(Draft):
                 raise interruption(event)
 
     def opaque(self) -> list[Json]:
+        if self._lost_reasoning:  # an item that has its id is refused without the reasoning that led to it
+            return [
+                {key: item[key] for key in item if key != "id"} for item in self._items if item["type"] != "reasoning"
+            ]
         return self._items
 
-    def _paragraph(self, so_far: list[str], part: object) -> str:
-        new, self._showing = part != self._showing, part
-        return "\n\n" if new and so_far else ""
+    def _show(self, item_type: str, part: object, text: str) -> None:
+        add, so_far = (self.say, self.text) if item_type == "message" else (self.think, self.thought)
+        if text:
+            new_part = item_type not in self._showing or self._showing[item_type] != part
+            self._showing[item_type] = part
+            add(f"\n\n{text}" if new_part and so_far else text)
 
     def _finish_item(self, item: Json) -> None:
-        shown = self._showing is not None
+        shown = item["type"] in self._showing
         kept_item = {key: item[key] for key in ("type", "id", "phase", "encrypted_content") if item.get(key)}
         content = item.get("content") or []
         if item["type"] == "function_call":
@@ -144,18 +154,20 @@ class Reader(Draft):
             if refusal := "".join(part.get("refusal") or "" for part in content):
                 raise Failure("blocked", refusal)
             text = "".join(part.get("text") or "" for part in content)
-            if text and not shown:
-                self.say(self._paragraph(self.text, "text") + text)
+            if not shown:
+                self._show("message", None, text)
             self._items.append(kept_item | {"text": text})
         elif item["type"] == "reasoning":
             summary = item.get("summary") or []
             for number, part in enumerate([] if shown else summary):
-                self.think(self._paragraph(self.thought, number) + part["text"])
+                self._show("reasoning", number, part["text"])
             # An item with only an id would send the server looking for something that it didn't store.
             if content or "encrypted_content" in kept_item:
                 self._items.append(kept_item | {"summary": summary} | ({"content": content} if content else {}))
+            else:
+                self._lost_reasoning = True
         self._finished += 1
-        self._showing = None
+        self._showing.pop(item["type"], None)
 
     def _end(self, status: str, response: Json) -> None:
         if response.get("error"):
@@ -163,8 +175,6 @@ class Reader(Draft):
         for item in (response.get("output") or [])[self._finished :]:
             self._finish_item(item)
         self.ending = (response.get("incomplete_details") or {}).get("reason") or status
-        if status == "incomplete" and self.ending not in ("max_output_tokens", "max_tokens", "content_filter"):
-            self.ending = status
         self.served_by, self.done = response.get("model"), True
         if usage := response.get("usage"):
             self.count(

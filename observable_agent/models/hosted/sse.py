@@ -35,7 +35,7 @@ class EventStream:
                 yield from self._read(value.strip())
             elif not line:
                 if self._data:
-                    yield json.loads("\n".join(self._data))
+                    yield from self._whole(json.loads("\n".join(self._data)))
                     self._data.clear()
                 self._is_error = False
             elif field == "event":
@@ -49,8 +49,7 @@ class EventStream:
         """What is left. Bare JSON is an error, or the whole reply of a server that doesn't stream."""
         yield from self.feed(b"\n\n")
         if bare := "\n".join(self._bare).strip():
-            whole = json.loads(bare)
-            yield from whole if isinstance(whole, list) else [whole]
+            yield from self._whole(json.loads(bare))
 
     def _read(self, value: str) -> Iterator[Any]:
         """An event is nearly always one line, and some servers leave out the blank line after it: don't wait."""
@@ -66,7 +65,12 @@ class EventStream:
                     self._data.append(value)
                     return
                 event = value
-            yield {"error": event} if self._is_error else event
+            yield from self._whole(event)
+
+    def _whole(self, value: Any) -> list[Any]:
+        if self._is_error:
+            return [{"error": value}]
+        return value if isinstance(value, list) else [value]  # Gemini wraps errors in a list
 
 
 def _error(text: str) -> dict[str, Any]:

@@ -1,0 +1,176 @@
+"""What it costs to stream a reply: our client beside plain httpx2, the openai SDK and pydantic-ai's direct API.
+
+Each client runs in a process of its own against one loopback server, which sends scripted chat-completions chunks.
+A client whose library isn't installed in the interpreter is reported as such.
+"""
+
+import argparse
+import asyncio
+import cProfile
+import json
+import os
+import pstats
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable
+
+STEPS, TOKENS = 8, 250
+CROWD, TOKENS_A_SECOND = 100, 50
+Step = Callable[[], Awaitable[int]]
+"""Makes one request and returns how many characters of text arrived."""
+
+QUESTION = "Count."
+WORD = " word"
+
+
+def ours(url: str) -> Step:
+    from observable_agent.config import Settings
+    from observable_agent.models.hosted import hosted_model
+    from observable_agent.models.protocol import Delta
+    from observable_agent.request import Request, UserTurn
+
+    model = hosted_model("compatible:scripted", Settings(base_url=url))
+    request = Request("", (UserTurn(QUESTION),))
+
+    async def step() -> int:
+        return sum([len(item.text) async for item in model.stream(request) if isinstance(item, Delta)])
+
+    return step
+
+
+def plain_httpx2(url: str) -> Step:
+    import httpx2
+
+    client = httpx2.AsyncClient()
+    body = {"model": "scripted", "stream": True, "messages": [{"role": "user", "content": QUESTION}]}
+
+    async def step() -> int:
+        async with client.stream("POST", f"{url}/chat/completions", json=body) as response:
+            chunks = (json.loads(line[6:]) async for line in response.aiter_lines() if line.startswith("data: {"))
+            return sum([len(chunk["choices"][0]["delta"].get("content", "")) async for chunk in chunks])
+
+    return step
+
+
+def openai_sdk(url: str) -> Step:
+    import openai
+
+    completions = openai.AsyncOpenAI(base_url=url, api_key="none").chat.completions
+
+    async def step() -> int:
+        chunks = await completions.create(
+            model="scripted", stream=True, messages=[{"role": "user", "content": QUESTION}]
+        )
+        return sum([len(chunk.choices[0].delta.content or "") async for chunk in chunks])
+
+    return step
+
+
+def pydantic_ai_direct(url: str) -> Step:
+    from pydantic_ai.direct import model_request_stream
+    from pydantic_ai.messages import ModelRequest
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    model = OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="none"))
+
+    async def step() -> int:
+        async with model_request_stream(model, [ModelRequest.user_text_prompt(QUESTION)]) as stream:
+            async for _ in stream:
+                pass
+            return len(stream.get().text or "")
+
+    return step
+
+
+CLIENTS = {client.__name__: client for client in (ours, plain_httpx2, openai_sdk, pydantic_ai_direct)}
+
+
+async def measure(name: str, origin: str, runs: int, profile: bool) -> list[float]:
+    """CPU seconds: to import and make a first request; for a run; and for each token of a crowd of slow streams."""
+
+    async def cost(step: Step, *, times: int = 1, at_once: int = 1) -> float:
+        began = time.process_time()
+        for _ in range(times):
+            if set(await asyncio.gather(*(step() for _ in range(at_once)))) != {TOKENS * len(WORD)}:
+                raise RuntimeError(f"{name} lost text")
+        return time.process_time() - began
+
+    began = time.process_time()
+    fast = CLIENTS[name](f"{origin}/0/v1")
+    await fast()
+    start_up = time.process_time() - began
+    run = statistics.median([await cost(fast, times=STEPS) for _ in range(runs)])
+    crowd = await cost(CLIENTS[name](f"{origin}/{1 / TOKENS_A_SECOND}/v1"), at_once=CROWD)
+    if profile:
+        with cProfile.Profile() as profiler:
+            await cost(fast, times=STEPS)
+        pstats.Stats(profiler, stream=sys.stderr).strip_dirs().sort_stats("cumulative").print_stats(40)
+    return [start_up, run, crowd / CROWD / TOKENS]
+
+
+async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """The path is the pause between tokens: with one, each token is a read of its own, as from a real model."""
+
+    def event(delta: dict[str, str], finish: str | None = None) -> bytes:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": [choice]}
+        return f"data: {json.dumps(chunk)}\n\n".encode()
+
+    events = [event({"content": WORD})] * TOKENS + [event({}, "stop"), b"data: [DONE]\n\n", b""]
+    try:
+        while True:
+            head = (await reader.readuntil(b"\r\n\r\n")).lower()
+            await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+            pause = float(head.split(b"/")[1])
+            writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
+            for data in events:
+                writer.write(b"%x\r\n%b\r\n" % (len(data), data))
+                if pause:
+                    await asyncio.sleep(pause)
+    except (asyncio.IncompleteReadError, ConnectionError):
+        writer.close()
+
+
+async def compare(options: argparse.Namespace) -> None:
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        print(f"CPU time. A run: {STEPS} requests, {STEPS * TOKENS} tokens, no pauses; median of {options.runs}.")
+        print(f"A crowd: {CROWD} streams at once, each of {TOKENS_A_SECOND} tokens a second.")
+        print(f"{'client':20}{'start-up, ms':>14}{'run, ms':>10}{'crowd, µs/token':>18}")
+        for name in options.only or CLIENTS:
+            child = await asyncio.create_subprocess_exec(
+                sys.executable if name == "ours" else options.peers,
+                *("-m", "benchmarks.clients", "--child", name, f"http://127.0.0.1:{port}"),
+                *("--runs", str(options.runs), *(["--profile"] if options.profile else [])),
+                stdout=subprocess.PIPE,
+                env=os.environ | {"NO_PROXY": "*", "PYDANTIC_AI_NO_VERSION_CHECK": "1"},
+            )
+            if result := json.loads((await child.communicate())[0]):
+                print(f"{name:20}{result[0] * 1e3:14.0f}{result[1] * 1e3:10.0f}{result[2] * 1e6:18.0f}", flush=True)
+            else:
+                print(f"{name:20} not installed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", default=sys.executable, help="a Python that has openai and pydantic-ai-slim")
+    parser.add_argument("--only", nargs="+", choices=CLIENTS)
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--profile", action="store_true", help="print each client's profile to standard error")
+    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.child:
+        asyncio.run(compare(options))
+        return
+    name, origin = options.child
+    try:
+        print(json.dumps(asyncio.run(measure(name, origin, options.runs, options.profile))))
+    except ModuleNotFoundError:
+        print("[]")
+
+
+if __name__ == "__main__":
+    main()

@@ -17,7 +17,7 @@ from observable_agent.models.local.step import Step
 from observable_agent.models.protocol import Delta, Progress
 from observable_agent.request import Request
 
-MAX_SLOTS = 4
+MAX_SLOTS = 8
 """Requests that llama.cpp works on at once, each with a context of its own. The rest wait in its queue."""
 
 

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from observable_agent.config import Settings
+from observable_agent.events import Call, ToolSpec
+from observable_agent.models.local import LocalModel, calls
+from observable_agent.models.local.prompt import prompt_for
+from observable_agent.models.local.sums import sum_at_end
+from observable_agent.request import Exchange, ModelTurn, UserTurn
+from tests.local.asking import CALCULATOR, HALL, SEARCH, ask, tool
+
+SUM = Exchange(Call(id="1", tool="calculator", arguments={"expression": "125 * 48"}), "125 * 48 = 6000")
+STEP = ModelTurn("Rows times seats.", "prompted", exchanges=(SUM,))
+
+
+def test_each_step_only_adds_to_the_prompt_so_that_nothing_is_read_twice():
+    first = prompt_for(ask(HALL, tools=[CALCULATOR]))
+    last = prompt_for(ask(HALL, STEP, tools=[CALCULATOR], final=True))
+    assert last.messages == first.messages
+    assert last.written == (
+        'Thought: Rows times seats.\nAction: calculator("125 * 48")\nObservation: 125 * 48 = 6000\nThought:'
+    )
+
+
+def test_a_follow_up_comes_after_the_steps_and_answer_before_it():
+    prompt = prompt_for(ask(HALL, STEP, ModelTurn(text="6000."), UserTurn("Half?"), UserTurn("Quick."), tools=[SEARCH]))
+    assert [message["role"] for message in prompt.messages] == ["system", "user", "assistant", "user"]
+    assert prompt.messages[2]["content"].endswith("= 6000\nAnswer: 6000.")
+    assert (prompt.messages[3]["content"], prompt.written) == ("Half?\n\nQuick.", "Thought:")
+
+
+def test_another_models_calls_are_all_shown_but_not_its_raw_reasoning():
+    broken = Exchange(Call(id="2", tool="gone", broken="{oops"), "ERROR: no such tool", "error")
+    turn = ModelTurn("pages of it", "raw", "Checking.", (SUM, broken), opaque={"signature": "x"})
+    written = prompt_for(ask(HALL, turn, tools=[CALCULATOR])).written
+    assert written.startswith("Thought: Checking.\n") and "pages" not in written
+    assert 'calculator("125 * 48")' in written and "Action: gone({oops)\nObservation: ERROR" in written
+
+
+def test_the_prompt_names_only_tools_that_are_there_and_keeps_the_users_instructions():
+    system = prompt_for(ask("?", tools=[SEARCH], instructions="Reply in French.")).messages[0]["content"]
+    assert "search(query)" in system and "Reply in French." in system
+    assert "calculator" not in system and "wikipedia" not in system
+
+
+def test_the_last_step_offers_no_tools_and_rendering_needs_no_model():
+    model = LocalModel("local:absent.gguf", Settings())
+    assert [each["name"] for each in model.render(ask(HALL, tools=[CALCULATOR]))["tools"]] == ["calculator"]
+    assert model.render(ask(HALL, tools=[CALCULATOR], final=True))["tools"] == []
+
+
+def test_a_nested_schema_is_spelled_out_even_if_it_refers_to_itself():
+    node = {"properties": {"kind": {"enum": ["a"]}, "parts": {"items": {"$ref": "#/$defs/N"}}}, "required": ["kind"]}
+    schema = {"properties": {"tree": {"$ref": "#/$defs/N"}, "any": True}, "required": ["tree"], "$defs": {"N": node}}
+    assert calls.signature(ToolSpec(name="t", description="Trees.", parameters=schema)) == (
+        't({"tree": {"kind": "a", "parts": [any] (optional)}, "any": any (optional)}): Trees.'
+    )
+
+
+@given(st.fixed_dictionaries({"query": st.text()}, optional={"find": st.text(), "offset": st.integers()}))
+def test_a_call_reads_back_as_it_was_written(arguments):
+    call = Call(id="1", tool="search", arguments=arguments)
+    assert calls.read("1", SEARCH, calls.written(call, SEARCH).removeprefix("search(")) == call
+
+
+@pytest.mark.parametrize(("spec", "text"), [(SEARCH, '"a (b)'), (SEARCH, '"a", find='), (tool("t", n={}), '{"n": ')])
+def test_a_call_cut_short_is_broken_not_guessed(spec, text):
+    assert calls.read("1", spec, text).broken == text
+
+
+@pytest.mark.parametrize(
+    ("thought", "expression"),
+    [
+        ("So there are 125 × 48", "125 * 48"),
+        ("Total: ($1,200.50 + 3) / 2", "(1200.50 + 3) / 2"),
+        ("cost = 3 x 4", "3 * 4"),
+        ("We need x + 2 * 3", None),
+        ("We have 5 apples + 3 * 2", None),
+        ("That is 20% of 30 + 5", None),
+        ("It is 2 1/2 + 1", None),
+        ("It is sqrt(4 + 5)", None),
+        ("It falls to -3 + 5", None),
+        ("She has 12", None),
+    ],
+)
+def test_only_a_whole_sum_of_numbers_is_recovered(thought, expression):
+    assert sum_at_end(thought) == expression
+
+
+@given(st.text("0123456789 +-*/().,$xa:", max_size=60))
+def test_a_recovered_sum_holds_only_the_models_own_digits(thought):
+    digits = "".join(filter(str.isdigit, sum_at_end(thought) or ""))
+    assert "".join(filter(str.isdigit, thought)).endswith(digits)

@@ -1,0 +1,46 @@
+"""The report as a CSV file that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+
+from observable_agent.batch.schemas import Report
+from observable_agent.views.terminal import plain
+
+COLUMNS = (
+    *("row", "id", "task", "expected", "answer", "correct", "outcome", "error", "steps", "revisions", "unfound"),
+    *("input_tokens", "output_tokens", "seconds", "cost", "run_id"),
+)
+CELL_CHARS = 16_000
+"""Excel spills a cell of over 32,767 UTF-16 units into new rows, where its text could begin a formula."""
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+_FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]")
+# A spreadsheet that expects semicolons ignores our quotes, and begins a cell after each semicolon and line break.
+# There a dash is usually a bullet, and can do harm only with a call or a link after it.
+_INNER_FORMULA = re.compile(r'(?<=[;\t\n])(?=[ "]*+(?:[=@]|[+-][^;\t\n(|!]*+[(|!]))')
+
+
+def to_csv(report: Report) -> bytes:
+    """With a byte-order mark, without which Excel misreads UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    for row in report.rows:
+        values = dict(row) | {"error": row.error and f"{row.error.kind}: {row.error.message}"}
+        writer.writerow(_cell(values[column]) for column in COLUMNS)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.8f}".rstrip("0").rstrip(".")
+    text = _INNER_FORMULA.sub("'", plain(str(value)))
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return text if len(text) <= CELL_CHARS else f"{text[:CELL_CHARS]}… (cut)"

@@ -1,0 +1,97 @@
+"""Batches in the database. A batch's rows never change; each only comes to point at its run."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+
+from observable_agent.errors import NotFoundError
+from observable_agent.store import rows
+from observable_agent.store.database import Database
+from observable_agent.store.rows import RunRow
+from observable_agent.store.store import new_id
+from observable_agent.store.tables import batch_rows, batches, events, runs
+
+_NEWEST_FIRST = (batches.c.created.desc(), batches.c.id.desc())
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    created: float
+    name: str
+    model: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class BatchRow:
+    position: int
+    """Counts from 1."""
+    data: str
+    run: RunRow | None
+
+
+def get(database: Database, batch_id: str) -> Batch:
+    with database.read() as connection:
+        if batch_id.isascii() and batch_id.isalnum() and (found := newest(connection, batches.c.id == batch_id)):
+            return found
+    raise NotFoundError(f"There is no batch {batch_id[:200]!r}. Start one with `observable-agent batch FILE`.")
+
+
+def newest(connection: Connection, *where: ColumnElement[bool]) -> Batch | None:
+    found = connection.execute(select(batches).where(*where).order_by(*_NEWEST_FIRST).limit(1)).first()
+    return Batch(**found._mapping) if found else None
+
+
+def create(
+    connection: Connection, name: str, model: str, fingerprint: str, contents: Sequence[tuple[str, str | None]]
+) -> Batch:
+    """`contents` holds each row's data, and its run if it has one already."""
+    batch = Batch(new_id(), time.time(), name, model, fingerprint)
+    connection.execute(insert(batches), vars(batch))
+    values = [
+        {"batch_id": batch.id, "position": position, "data": data, "run_id": run_id}
+        for position, (data, run_id) in enumerate(contents, 1)
+    ]
+    connection.execute(insert(batch_rows), values)
+    return batch
+
+
+def listed(database: Database, limit: int) -> list[tuple[Batch, int, int]]:
+    """Newest first, each with its number of rows and of answered ones."""
+    count = select(func.count()).select_from(batch_rows).where(batch_rows.c.batch_id == batches.c.id)
+    answered = count.join(runs).where(runs.c.outcome == "answered")
+    query = select(batches, count.scalar_subquery(), answered.scalar_subquery()).order_by(*_NEWEST_FIRST).limit(limit)
+    with database.read() as connection:
+        return [(Batch(*row[:-2]), row[-2], row[-1]) for row in connection.execute(query)]
+
+
+def rows_of(connection: Connection, batch_id: str, position: int | None = None) -> list[BatchRow]:
+    query = (
+        rows.ROW.add_columns(batch_rows.c.position, batch_rows.c.data)
+        .select_from(batch_rows.outerjoin(runs))
+        .where(batch_rows.c.batch_id == batch_id, *([batch_rows.c.position == position] if position else []))
+        .order_by(batch_rows.c.position)
+    )
+    return [BatchRow(row[-2], row[-1], RunRow(*row[:-2]) if row.id else None) for row in connection.execute(query)]
+
+
+def claim(database: Database, batch_id: str, position: int, run_id: str) -> bool:
+    """Give the row this run, unless it has one."""
+    row = batch_rows.c
+    query = update(batch_rows).where(row.batch_id == batch_id, row.position == position, row.run_id.is_(None))
+    with database.write() as connection:
+        return connection.execute(query.values(run_id=run_id)).rowcount == 1
+
+
+def logs(database: Database, run_ids: Sequence[str]) -> dict[str, list[str]]:
+    """The events of many runs in one query, as stored, and without the deltas."""
+    query = select(events.c.run_id, events.c.data).where(events.c.run_id.in_(run_ids), events.c.type != "text_delta")
+    found: dict[str, list[str]] = defaultdict(list)
+    with database.read() as connection:
+        for run_id, line in connection.execute(query.order_by(events.c.run_id, events.c.seq)):
+            found[run_id].append(line)
+    return found

@@ -2,8 +2,11 @@
 
 import functools
 import inspect
+import os
 import re
+import typing
 from collections.abc import AsyncIterator, Callable
+from types import SimpleNamespace
 from typing import Annotated, Any, TypeVar
 
 import docstring_parser
@@ -17,6 +20,7 @@ from observable_agent.tools.tool import ArgumentError, Tool, brief, observe
 
 T = TypeVar("T")
 _MARK = "_observable_agent_repeatable"
+_SECRET = re.compile("key|token|secret|passw", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
@@ -37,6 +41,14 @@ def checked_name(name: str) -> str:
             f"Models can't call a tool named '{name}': give it a name of up to 64 ASCII letters, digits or _."
         )
     return name
+
+
+def drop_secret_defaults(schema: dict[str, Any]) -> None:
+    """The schema goes to the model and into the log, and api_key=os.environ["KEY"] is a common default."""
+    for name, argument in schema.get("properties", {}).items():
+        default = argument.get("default") if isinstance(argument, dict) else None
+        if isinstance(default, str) and (_SECRET.search(name) or default in ("", *os.environ.values())):
+            del argument["default"]
 
 
 def function_tool(function: Callable[..., object]) -> Tool:
@@ -75,8 +87,10 @@ async def result_of(work: Callable[[], object], *, blocking: bool) -> Observatio
     return observe(result)
 
 
-class _Untitled(GenerateJsonSchema):
-    """Titles only repeat the names, and the model would read them at every step."""
+class _Schema(GenerateJsonSchema):
+    """Leaves out titles, which only repeat the names, and defaults that aren't JSON."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -91,13 +105,14 @@ def _described(
     try:
         parameters = _parameters(function)[skip:]
         model = _arguments_model(parameters, {each.arg_name: each.description for each in doc.params})
-        schema = model.model_json_schema(schema_generator=_Untitled)
+        schema = model.model_json_schema(schema_generator=_Schema)
     except Exception as error:
         cause = brief(str(error).split(". ")[0])
         raise UsageError(
-            f"The arguments of the tool {name} can't be described ({cause}): annotate them with types that JSON can hold."
+            f"The arguments of the tool {name} can't be described ({cause}): give them types that JSON can hold."
         ) from None
     del schema["title"]
+    drop_secret_defaults(schema)
     returns = f"Returns: {doc.returns.description}" if doc.returns and doc.returns.description else None
     description = "\n".join(filter(None, [doc.short_description, doc.long_description, returns])) or name
     return ToolSpec(name=name, description=description, parameters=schema), parameters, model
@@ -106,7 +121,13 @@ def _described(
 def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
     """What the model may set: not what a partial has bound, which may be a secret."""
     bound = function.keywords if isinstance(function, functools.partial) else {}
-    return [each for each in inspect.signature(function, eval_str=True).parameters.values() if each.name not in bound]
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name not in bound]
+    # Only these are resolved: the return annotation may name something that is imported for type checkers alone.
+    written = SimpleNamespace(__annotations__={each.name: each.annotation for each in parameters})
+    source = inspect.unwrap(getattr(function, "func", function))
+    names = getattr(source, "__globals__", None) or vars(inspect.getmodule(source) or typing)
+    resolved = typing.get_type_hints(written, names, include_extras=True)
+    return [each.replace(annotation=resolved[each.name]) for each in parameters]
 
 
 def _arguments_model(parameters: list[inspect.Parameter], notes: dict[str, str | None]) -> type[BaseModel]:

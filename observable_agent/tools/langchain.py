@@ -1,12 +1,13 @@
 """A LangChain tool as one of ours. It is known by its shape, so LangChain needn't be imported."""
 
+import copy
 import functools
 from typing import Any
 
 from pydantic import ValidationError
 
 from observable_agent.events import Observation, ToolSpec
-from observable_agent.tools.functions import checked_name, is_repeatable, result_of
+from observable_agent.tools.functions import checked_name, drop_secret_defaults, is_repeatable, result_of
 from observable_agent.tools.tool import ArgumentError, Tool
 
 
@@ -23,9 +24,7 @@ def langchain_tool(tool: Any) -> Tool:
         try:
             return await result_of(work, blocking=blocking)
         except ValidationError as error:
-            if error.title != getattr(getattr(tool, "tool_call_schema", None), "__name__", None) and (
-                error.title != getattr(getattr(tool, "args_schema", None), "__name__", None)
-            ):
+            if error.title != tool.get_input_schema().__name__:
                 raise  # from the tool's own work, not from its arguments
             raise ArgumentError.of(error) from None
 
@@ -46,5 +45,6 @@ def _schema(tool: Any) -> dict[str, Any]:
     if declared is None or (hasattr(tool, "func") and tool.args_schema is None):  # takes one unnamed string
         required = [name for name, schema in tool.args.items() if "default" not in schema]
         return {"type": "object", "properties": tool.args, "required": required}
-    schema = declared if isinstance(declared, dict) else declared.model_json_schema()
+    schema = copy.deepcopy(declared if isinstance(declared, dict) else declared.model_json_schema())
+    drop_secret_defaults(schema)
     return {key: value for key, value in schema.items() if key not in ("title", "description")}

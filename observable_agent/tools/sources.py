@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from observable_agent.config import Settings
-from observable_agent.errors import UsageError
+from observable_agent.errors import UsageError, missing_extra
 from observable_agent.tools.builtin import builtin_tools
 from observable_agent.tools.files import tools_in
 from observable_agent.tools.functions import function_tool
@@ -31,10 +32,20 @@ async def open_toolbox(sources: ToolSources, settings: Settings) -> AsyncIterato
     given = [*sources.functions, *(each for path in sources.files for each in tools_in(Path(path)))]
     own = [_as_tool(each) for each in given]
     async with AsyncExitStack() as stack:
+        if sources.mcp:
+            own += await stack.enter_async_context(_mcp_tools(Path(sources.mcp)))
         for name, count in Counter(tool.spec.name for tool in own).items():
             if count > 1:
                 raise UsageError(f"{count} tools are named {name}: rename or leave out all but one.")
         yield Toolbox([*(builtin_tools(settings) if sources.builtins else []), *own], settings.tool_timeout)
+
+
+def _mcp_tools(path: Path) -> AbstractAsyncContextManager[list[Tool]]:
+    if find_spec("mcp") is None:
+        raise missing_extra("An MCP server", "mcp")
+    from observable_agent.tools.mcp_servers import mcp_tools
+
+    return mcp_tools(path)
 
 
 def _as_tool(thing: object) -> Tool:

@@ -10,6 +10,7 @@ from observable_agent.tools.tool import ToolError, brief
 
 MAX_CHARS = 10_000
 MAX_TOKENS = 2000
+MAX_FUNCTIONS = 200
 MAX_DEPTH = 50
 NOT_A_SUM = "that is not one complete arithmetic expression. Send numbers and operators, such as (2 + 3) * 4."
 
@@ -21,13 +22,13 @@ _ALIASES = {"avg": "mean", "average": "mean", "int": "trunc", "fabs": "abs", "ce
     "arccos": "acos",
     "arctan": "atan",
 }
-_GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,2}(?:[ ']\d{3})+"
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d){1,9},\d{3}|[1-9]\d{0,2}(?:[ ']\d{3})+"
 _TOKEN = re.compile(
     rf"(?P<number>(?:(?:(?:{_GROUPED})(?!\d)|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)"
     rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
     r"|(?P<name>log10|log2|[^\W\d]+)|\*\*|//|\S"
 )
-_NOT_NUMBERS = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b|\b0x[\da-f]+|\d+:\d\d\b")
+_NOT_NUMBERS = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b|\b0x[\da-f]+|\b\d+:\d\d\b")
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class _Reader:
         tokens = list(_TOKEN.finditer(self.text))
         if len(tokens) > MAX_TOKENS:
             raise ToolError(f"the expression is too long: the limit is {MAX_TOKENS} numbers and operators.")
+        if sum(token[0] in ("**", "!") or token[0] in FUNCTIONS for token in tokens) > MAX_FUNCTIONS:
+            raise ToolError(f"the expression is too long: the limit is {MAX_FUNCTIONS} powers and functions.")
         for token in tokens:
             if token["number"]:
                 self._number(token)

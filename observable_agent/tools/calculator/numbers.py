@@ -37,9 +37,9 @@ def literal(digits: str) -> Number:
 
 
 def bounded(value: Number) -> Number:
-    if abs(value) >= (_LARGEST_WHOLE if isinstance(value, int) else _LARGEST):
+    if _size(value) >= (_LARGEST_WHOLE if isinstance(value, int) else _LARGEST):
         raise ToolError(_TOO_LARGE)
-    if value and abs(value) < _SMALLEST:
+    if value and _size(value) < _SMALLEST:
         raise ToolError(_TOO_SMALL)
     return Fraction(_decimal(value)) if value.denominator > _LONGEST_DENOMINATOR else value
 
@@ -79,6 +79,11 @@ def plain_digits(value: Number) -> str:
     return f"{shown:f}"
 
 
+def _size(value: Number) -> Number:
+    """abs(), which type checkers can't follow through a union."""
+    return -value if value < 0 else value
+
+
 def _context(digits: int = WORKING_DIGITS) -> decimal.Context:
     traps = [decimal.Overflow, decimal.Underflow, decimal.InvalidOperation, decimal.DivisionByZero]
     return decimal.Context(digits, decimal.ROUND_HALF_UP, Emin=-2 * MAX_DIGITS, Emax=2 * MAX_DIGITS, traps=traps)
@@ -101,8 +106,8 @@ def _divide(left: Number, right: Number) -> Number:
 
 def _power(base: Number, exponent: Number) -> Number | Decimal:
     size = max(abs(base.numerator), base.denominator)
-    if exponent.denominator == 1 and (size == 1 or abs(exponent) <= MAX_DIGITS / math.log10(size)):
-        whole = int(exponent) if size > 1 or abs(exponent) < 2 else int(math.copysign(2 + exponent % 2, exponent))
+    if exponent.denominator == 1 and (size == 1 or _size(exponent) <= MAX_DIGITS / math.log10(size)):
+        whole = int(exponent) if size > 1 or _size(exponent) < 2 else int(math.copysign(2 + exponent % 2, exponent))
         return base**whole if whole >= 0 else Fraction(base) ** whole
     if base == 0:
         return Fraction(0) ** (1 if exponent > 0 else -1)
@@ -128,7 +133,7 @@ def _whole(value: Number) -> int:
 def _round(value: Number, places: Number = 0) -> Number:
     """Halves go away from zero, as at school, not to the even neighbour."""
     scale = Fraction(10) ** max(-MAX_DIGITS, min(_whole(places), MAX_DIGITS))
-    return math.floor(abs(value) * scale + Fraction(1, 2)) / scale * (-1 if value < 0 else 1)
+    return math.floor(_size(value) * scale + Fraction(1, 2)) / scale * (-1 if value < 0 else 1)
 
 
 def _permutations(total: Number, chosen: Number) -> int:
@@ -165,8 +170,8 @@ def _wave(function: Callable[[float], float]) -> Operation:
     """A float misses pi by a hair, which must not show: sin(pi) is 0."""
 
     def at(angle: Number) -> Decimal:
-        result = _in_floats(function)(angle % (2 * _PI) if abs(angle) > 2 * _PI else angle)
-        return Decimal(0) if abs(angle) > 1 and abs(result) < Decimal("1e-15") else result
+        result = _in_floats(function)(angle % (2 * _PI) if _size(angle) > 2 * _PI else angle)
+        return Decimal(0) if _size(angle) > 1 and abs(result) < Decimal("1e-15") else result
 
     return at
 

@@ -14,7 +14,7 @@ MAX_PASSAGES = 5
 MAX_FIND_CHARS = 200
 MAX_SHOWN_URL_CHARS = 300
 
-_MARKER = re.compile(r"[<＜﹤](?=\W{0,20}untrusted|[|｜])", re.IGNORECASE)
+_MARKER = re.compile(r"[<＜﹤](?=\W{0,20}untrusted|[|｜][^\s<>]{1,40}[|｜]>)", re.IGNORECASE)
 """The start of our frame's tags, or of a chat template's, such as <|im_end|>."""
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。\n]")
 _PLAIN = {

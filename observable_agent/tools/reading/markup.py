@@ -10,17 +10,19 @@ import lxml.html
 from observable_agent.tools.reading.page import Page
 from observable_agent.tools.reading.tables import table_lines
 
-_BLOCKS = frozenset(
-    re.findall(
-        r"\w+",
-        "address article aside blockquote br caption dd details div dl dt figcaption figure footer form h1 h2 h3 h4 h5 h6"
-        " header hr li main nav ol option p pre section summary table tr ul",
-    )
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|br|caption|d[dlt]|details|div|figcaption|figure|footer|form|h[1-6r]|header|li"
+    "|main|nav|[ou]l|option|p|pre|section|summary|table|tr"
 )
 _UNSEEN = (
     "//head | //script | //style | //template | //svg | //rt | //rp | //*[@hidden]"
     " | //body//*[contains(translate(@style, ' ', ''), 'display:none')]"
 )
+_UNWRITABLE = re.compile(
+    r"[\v\f\ufffe\uffff]|&#(?:x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f])|0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d));?",
+    re.I,
+)
+"""Control characters, which lxml will parse but refuses to put back into a tree."""
 _WIKI_FURNITURE = ("reference", "references", "reflist", "navbox", "mw-editsection", "hatnote", "ambox", "noprint")
 
 
@@ -49,7 +51,7 @@ def wiki_article(markup: str) -> Page:
 def _parsed(markup: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        return lxml.html.document_fromstring(markup.encode(), parser)
+        return lxml.html.document_fromstring(_UNWRITABLE.sub("", markup).encode(), parser)
     except lxml.etree.ParserError:  # nothing in it
         return lxml.html.Element("html")
 
@@ -79,7 +81,7 @@ def _text(root: Any) -> str:
     """Everything in an element, with a line for each block."""
     pieces = []
     for event, element in lxml.etree.iterwalk(root, events=("start", "end")):
-        if element.tag in _BLOCKS:
+        if _BLOCK.fullmatch(element.tag):
             pieces.append("\n")
         if event == "start":
             if element is not root and element.tag in ("td", "th") and element.getprevious() is not None:

@@ -24,6 +24,10 @@ def main() -> None:
             answer = dataclasses.asdict(page_of(body, job["content_type"], job["whole"]))
         except ToolError as error:
             answer = {"error": str(error)}
+        except MemoryError:
+            return
+        except Exception as error:
+            answer = {"error": f"the page can't be parsed ({type(error).__name__})."}
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(answer), file=answers, flush=True)
 

@@ -1,0 +1,154 @@
+"""The tools of MCP servers. A server that has died or hung is started again by a later call."""
+
+import asyncio
+import functools
+import re
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+from mcp import Client, MCPError, types
+from referencing import Registry
+
+from observable_agent.errors import UsageError
+from observable_agent.events import Observation, ToolSpec
+from observable_agent.tools.mcp_config import ServerConfig, read_servers
+from observable_agent.tools.mcp_connection import Connection
+from observable_agent.tools.tool import ERROR, ArgumentError, Tool, ToolError, brief, failure, observe
+
+START_SECONDS = 60
+"""Long, because npx and uvx may first download the server."""
+PROBE_SECONDS = 2
+MAX_TOOL_PAGES = 100
+
+
+@asynccontextmanager
+async def mcp_tools(path: Path) -> AsyncIterator[list[Tool]]:
+    servers = [_Server(name, config) for name, config in read_servers(path).items()]
+    try:
+        offered = [(server, tool) for server in servers for tool in await server.tools()]
+        uses = Counter(tool.name for _, tool in offered)
+        # The user can't rename a server's tools, so a name that two servers share gets the server's in front.
+        yield [
+            _as_tool(server, tool, tool.name if uses[tool.name] == 1 else f"{server.name}_{tool.name}")
+            for server, tool in offered
+        ]
+    finally:
+        if closing := [task for server in servers for task in server.close()]:
+            await asyncio.wait(closing)
+
+
+class _Server:
+    def __init__(self, name: str, config: ServerConfig) -> None:
+        self.name = name
+        self._config = config
+        self._connections = [Connection(config)]
+        self._in_doubt = False
+        self._checking = asyncio.Lock()
+
+    async def tools(self) -> list[types.Tool]:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                return await _listed(await self._connections[-1].client())
+        except (ToolError, MCPError, TimeoutError, ValueError) as error:
+            cause = brief(error) or f"no answer within {START_SECONDS:g} seconds"
+            what = "url and headers" if self._config.url else "command and args"
+            raise UsageError(f"The MCP server '{self.name}' didn't start ({cause}): check its {what}.") from None
+
+    async def call(self, tool: types.Tool, arguments: dict[str, Any]) -> Observation:
+        _validate(arguments, tool.input_schema)
+        connection = await self._working_connection()
+        try:
+            return _observation(await (await connection.client()).call_tool(tool.name, arguments))
+        except asyncio.CancelledError:
+            self._in_doubt = True
+            raise
+        except ToolError as error:
+            raise ToolError(f"the MCP server '{self.name}' can't be reached ({error}).") from None
+        except MCPError as error:
+            self._in_doubt = True
+            if error.code == types.CONNECTION_CLOSED and "closed" in error.message.lower():
+                raise ToolError(f"the MCP server '{self.name}' has stopped. The next call reconnects.") from None
+            raise ToolError(f"the MCP server '{self.name}' reported: {error.message}") from None
+
+    def close(self) -> list[asyncio.Task[None]]:
+        for connection in self._connections:
+            connection.close()
+        return [connection.task for connection in self._connections]
+
+    async def _working_connection(self) -> Connection:
+        """One slow or failed call is no reason to end the others, so the server is first asked if it is alive."""
+        async with self._checking:
+            current = self._connections[-1]
+            if self._in_doubt and not await _answers(current):
+                current.close()
+            self._in_doubt = False
+            if current.closed:
+                self._connections = [each for each in self._connections if not each.task.done()]
+                self._connections.append(Connection(self._config))
+            return self._connections[-1]
+
+
+async def _answers(connection: Connection) -> bool:
+    try:
+        async with asyncio.timeout(PROBE_SECONDS):
+            await (await connection.client()).list_tools(cache_mode="bypass")
+    except (ToolError, MCPError, TimeoutError):
+        return False
+    return True
+
+
+async def _listed(client: Client) -> list[types.Tool]:
+    tools: list[types.Tool] = []
+    cursor = None
+    for _ in range(MAX_TOOL_PAGES if client.server_capabilities.tools else 0):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            break
+    return tools
+
+
+def _as_tool(server: _Server, tool: types.Tool, name: str) -> Tool:
+    hints = tool.annotations
+    spec = ToolSpec(
+        name=re.sub(r"[^A-Za-z0-9_-]|^(?=[\d-])", "_", name)[:64],  # MCP allows more in a name than providers do
+        description=tool.description or tool.title or name,
+        parameters={key: value for key, value in tool.input_schema.items() if key != "$schema"},
+        repeatable=bool(hints and (hints.read_only_hint or hints.idempotent_hint)),
+    )
+    return Tool(spec, functools.partial(server.call, tool))
+
+
+def _validate(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
+    # An empty registry, or jsonschema would fetch whatever URL a $ref names.
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
+    try:
+        problem = jsonschema.exceptions.best_match(validator.iter_errors(arguments))
+    except Exception:  # the schema is at fault, so the server will have to judge
+        return
+    if problem:
+        raise ArgumentError(f"{'.'.join(map(str, problem.absolute_path)) or 'arguments'}: {brief(problem.message)}.")
+
+
+def _observation(result: types.CallToolResult) -> Observation:
+    text = "\n".join(map(_text, result.content))
+    if result.is_error:
+        return failure(text.removeprefix(ERROR).strip() or "the tool failed, and gave no reason.")
+    data = result.structured_content
+    if isinstance(data, dict) and list(data) == ["result"]:  # how Python servers wrap what isn't an object
+        data = data["result"]
+    return observe(text or data)
+
+
+def _text(block: types.ContentBlock) -> str:
+    if isinstance(block, types.TextContent):
+        return block.text
+    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
+        return block.resource.text
+    if isinstance(block, types.ResourceLink):
+        return f"{block.name}: {block.uri}"
+    return f"[{block.type} left out: only text is shown]"

@@ -1,0 +1,167 @@
+import asyncio
+import contextlib
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from observable_agent.config import load_settings
+from observable_agent.errors import UsageError
+from observable_agent.events import Call
+from observable_agent.tools import ToolSources, mcp_servers, open_toolbox
+from observable_agent.tools.mcp_config import read_servers
+from tests.support import needs
+from tests.tools.calling import free_port, listening
+
+TROUBLED = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
+
+
+def installed(program):
+    return shutil.which(program) or needs.missing(f"{program} isn't on PATH: see docs/tools.md")
+
+
+@pytest.fixture
+def connect(tmp_path):
+    @contextlib.asynccontextmanager
+    async def connected(**servers):
+        path = tmp_path / "mcp.json"
+        path.write_text(json.dumps({"mcpServers": servers}))
+        async with open_toolbox(ToolSources(mcp=path, builtins=False), load_settings()) as toolbox:
+            yield lambda tool, **arguments: toolbox.call(Call(id="1", tool=tool, arguments=arguments)), toolbox.specs
+
+    return connected
+
+
+async def test_the_makers_filesystem_server(connect, tmp_path):
+    (tmp_path / "stock.txt").write_text("17 pears\n4 plums")
+    async with connect(files={"command": installed("mcp-server-filesystem"), "args": [str(tmp_path)]}) as (call, specs):
+        repeatable = {spec.name: spec.repeatable for spec in specs}
+        assert repeatable["read_text_file"] and not repeatable["move_file"]
+        assert (await call("read_text_file", path=str(tmp_path / "stock.txt"), head="1")).text == "17 pears"
+        assert (await call("read_text_file", path=str(tmp_path / "none.txt"))).outcome == "error"
+        assert "Call read_text_file with" in (await call("read_text_file", path="stock.txt", head="one")).text
+
+
+async def test_the_makers_everything_server_gets_no_key_that_the_file_doesn_t_name(connect, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "not-for-servers")
+    monkeypatch.setenv("SHOP_TOKEN", "for-this-server")
+    async with connect(all={"command": installed("mcp-server-everything"), "env": {"TOKEN": "${SHOP_TOKEN}"}}) as (
+        call,
+        _,
+    ):
+        environment, total, image = await asyncio.gather(
+            call("get-env"), call("get-sum", a="2", b=3), call("get-tiny-image")
+        )
+    assert "for-this-server" in environment.text and "not-for-servers" not in environment.text
+    assert "5" in total.text and "[image left out" in image.text
+
+
+async def test_a_name_that_two_servers_share_gets_the_server_s_in_front(connect, tmp_path):
+    server = {"command": installed("mcp-server-filesystem"), "args": [str(tmp_path)]}
+    async with connect(home=server, work=server) as (_, specs):
+        assert {"home_read_text_file", "work_read_text_file"} <= {spec.name for spec in specs}
+
+
+async def test_a_server_that_dies_is_started_again_and_none_is_left_behind(connect):
+    async with connect(troubled=TROUBLED) as (call, _):
+        first = (await call("process_id")).text
+        assert (await call("rows")).outcome == "empty"
+        assert "has stopped" in (await call("die")).text
+        (second,) = {seen.text for seen in await asyncio.gather(call("process_id"), call("process_id"))}
+        assert int(second) != int(first)
+    assert not psutil.pid_exists(int(second))
+
+
+async def test_a_frozen_server_is_replaced_but_one_with_a_slow_call_is_kept(connect):
+    async with connect(troubled=TROUBLED) as (call, _):
+        first = int((await call("process_id")).text)
+        for tool, kept in [("dawdle", True), ("freeze", False)]:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(call(tool), 0.3)
+            await asyncio.sleep(0)
+            assert (int((await call("process_id")).text) == first) is kept
+    assert not psutil.pid_exists(first)
+
+
+async def test_an_http_server_that_goes_and_comes_back(connect):
+    port = free_port()
+    command = [sys.executable, *TROUBLED["args"], str(port)]
+    with listening(command, port) as first:
+        async with connect(remote={"type": "http", "url": f"http://127.0.0.1:{port}/mcp"}) as (call, _):
+            assert (await call("process_id")).text == str(first.pid)
+            for tool in ("die", "process_id"):
+                seen = await call(tool)
+                assert seen.outcome == "error" and "'remote'" in seen.text
+            with listening(command, port) as second:
+                assert (await call("process_id")).text == str(second.pid)
+
+
+async def test_headers_are_sent_and_a_refusal_names_its_status(connect, site, monkeypatch):
+    monkeypatch.setattr(site.RequestHandlerClass, "do_POST", site.RequestHandlerClass.do_GET, raising=False)
+    site.put("Who are you?", status=401)
+    with pytest.raises(UsageError, match="HTTP 401"):
+        async with connect(remote={"url": site.url, "headers": {"Authorization": "Bearer wrong"}}):
+            pass
+    assert site.requests[0].headers["Authorization"] == "Bearer wrong"
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("import os; exit('bad token ' + os.environ['TOKEN'])", "bad token …"),
+        ("import sys; sys.stdin.read()", "no answer"),
+    ],
+)
+async def test_a_server_that_doesn_t_start_says_why(connect, code, cause, monkeypatch):
+    monkeypatch.setattr(mcp_servers, "START_SECONDS", 2)
+    server = {"command": sys.executable, "args": ["-c", code], "env": {"TOKEN": "a-long-secret"}}
+    with pytest.raises(UsageError, match=f"'shop' didn't start .*{cause}"):
+        async with connect(shop=server):
+            pass
+    assert not [child for child in psutil.Process().children() if code in child.cmdline()]
+
+
+async def test_an_unknown_command_is_named(connect):
+    with pytest.raises(UsageError, match="no-such-program"):
+        async with connect(shop={"command": "no-such-program"}):
+            pass
+
+
+async def test_the_missing_extra_is_named(connect, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    with pytest.raises(UsageError, match="'mcp' extra"):
+        async with connect(troubled=TROUBLED):
+            pass
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_file_is_read_as_editors_save_it(tmp_path, encoding):
+    text = """{ // my servers\r\n"servers": {/* one */
+        "café": {"command": "run", "args": ["http://a/*b*/", ",]", 8, "${NOT_SET:-x}",], "env": null, "autoApprove": []},
+        "off": {"command": "${NOT_SET}", "disabled": true},}}"""
+    (path := tmp_path / "mcp.json").write_text(text, encoding)
+    assert {name: server.args for name, server in read_servers(path).items()} == {
+        "café": ["http://a/*b*/", ",]", "8", "x"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{\n"mcpServers": }', "line 2"),
+        ("[]", "names no servers"),
+        ('{"mcpServers": {"a": "run"}}', "must be an object"),
+        ('{"mcpServers": {"a": {}}}', "needs either"),
+        ('{"mcpServers": {"a": {"command": "run", "args": "-y"}}}', 'bad "args"'),
+        ('{"mcpServers": {"a": {"command": "${NOT_SET}"}}}', "NOT_SET isn't set"),
+        ('{"mcpServers": {"a": {"url": "localhost/mcp"}}}', "http://"),
+        ('{"mcpServers": {"a": {"url": "http://localhost/sse", "type": "sse"}}}', "SSE"),
+    ],
+)
+def test_a_bad_file_gets_one_sentence(tmp_path, text, message):
+    (path := tmp_path / "mcp.json").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_servers(path)

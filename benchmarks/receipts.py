@@ -53,8 +53,8 @@ def marked(row: Row, receipt: Receipt) -> bool:
     return any(span["start"] < receipt.end and receipt.start < span["end"] for span in row["spans"])
 
 
-def grounding(answers: Iterable[Row], names: bool = True) -> dict[str, tuple[int, int]]:
-    checked = [(row, [it for it in check(row, row["answer"]) if names or it.kind != "name"]) for row in answers]
+def grounding(answers: Iterable[Row]) -> dict[str, tuple[int, int]]:
+    checked = [(row, check(row, row["answer"])) for row in answers]
     flagged = [(row["supported"], any(it.status == "not_found" for it in found)) for row, found in checked]
     figures = [(marked(row, it), it.status == "not_found", it.kind) for row, found in checked for it in found]
     return {
@@ -153,9 +153,9 @@ def main() -> None:
     if part:
         return show(row for row in answers if part_of(row) == part)
     parts = {name: [row for row in answers if part_of(row) == name] for name in ("working", "held-out")}
-    for name, chosen in (parts | {"all": answers, "all, without names": answers}).items():
+    for name, chosen in (parts | {"all": answers}).items():
         print(f"\n{name}: {len(chosen)} answers")
-        figures = grounding(chosen, names="without" not in name) | changed_digits(chosen)
+        figures = grounding(chosen) | changed_digits(chosen)
         for what, (count, total) in figures.items():
             print(f"  {what:46}{count:4} of {total:<4}{count / total:7.1%}")
     return speed(answers)

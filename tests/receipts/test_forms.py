@@ -4,31 +4,35 @@ from tests.receipts.runs import checked, page, statuses
 
 SAME = [
     ("48,213", "48213"), ("48213", "48,213"), ("48 213", "48,213"), ("48,213", "48\u202f213"), ("48,213", "48'213"),
-    ("1,234,567", "12,34,567"), ("1,234,567.5", "1.234.567,5"), ("48,213", "Die Stadt ist alt und hat 48.213 Einwohner"),
-    ("3.5%", "3,5 %"), ("$5", "5 dollars"), ("$5.00", "US$5"), ("$0.50", "50 cents"), ("€500", "EUR500"),
-    ("15%", "15 per cent"), ("25%", "0.25"), ("0.25", "25%"), ("50%", "half the voters"), ("0.5", ".5"),
-    ("2.1 million", "2,100,000"), ("2,100,000", "2.1 million"), ("$2.1M", "2.1 million dollars"), ("£3bn", "3 billion"),
-    ("48k", "48,213"), ("2 million", "2 to 3 million"), ("120,000", "12万"), ("300,000,000", "3 × 10^8"),
-    ("3e8", "3×10⁸"), ("42", "forty-two"), ("twelve", "12"), ("24", "two dozen"), ("105", "one hundred and five"),
-    ("two thousand three hundred", "2,300"), ("2.5 million", "two and a half million"), ("500,000", "half a million"),
-    ("1.5", "1½"), ("1 1/2", "1.5"), ("3/4", "three quarters"), ("two-thirds", "2/3"), ("21st", "twenty-first"),
-    ("3.14", "3.14159"), ("8.3 million", "8,336,817"), ("48,000", "48,213"), ("33.3%", "0.333333"), ("1945", "1939–45"),
-    ("1990s", "in 1994"), ("-40", "−40 °C"), ("15", "10-15"), ("42", "٤٢"), ("5 ft", "5 feet"), ("60 mph", "60 miles an hour"),
+    ("1,234,567", "12,34,567"), ("1,234,567.5", "1.234.567,5"),
+    ("48,213", "Die Stadt ist alt und hat 48.213 Einwohner"), ("3.5%", "3,5 %"), ("$5", "5 dollars"),
+    ("$5.00", "US$5"), ("$0.50", "50 cents"), ("€500", "EUR500"), ("15%", "15 per cent"), ("25%", "0.25"),
+    ("0.25", "25%"), ("50%", "half the voters"), ("0.5", ".5"), ("2.1 million", "2,100,000"),
+    ("2,100,000", "2.1 million"), ("$2.1M", "2.1 million dollars"), ("£3bn", "3 billion"), ("48k", "48,213"),
+    ("2 million", "2 to 3 million"), ("120,000", "12万"), ("300,000,000", "3 × 10^8"), ("3e8", "3×10⁸"),
+    ("42", "forty-two"), ("twelve", "12"), ("24", "two dozen"), ("105", "one hundred and five"),
+    ("two thousand three hundred", "2,300"), ("2.5 million", "two and a half million"),
+    ("500,000", "half a million"), ("1.5", "1½"), ("1 1/2", "1.5"), ("3/4", "three quarters"),
+    ("two-thirds", "2/3"), ("21st", "twenty-first"), ("3.14", "3.14159"), ("8.3 million", "8,336,817"),
+    ("48,000", "48,213"), ("33.3%", "0.333333"), ("1945", "1939–45"), ("1990s", "in 1994"), ("-40", "−40 °C"),
+    ("15", "10-15"), ("42", "٤٢"), ("5 ft", "5 feet"), ("60 mph", "60 miles an hour"),
     ("13 July 1930", "July 13, 1930"), ("July 13th, 1930", "1930-07-13"), ("1930-07-13", "13/07/1930"),
     ("7/13/1930", "13 Jul. 1930"), ("July 1930", "13 July 1930"), ("July 13", "the 13th of July, 1930"),
-    ("13 July 1930", "13–30 July 1930"), ("30 July 1930", "July 13–30, 1930"), ("13 July 1930", "13 July to 2 August 1930"),
-    ("13 July 1930", "13. Juli 1930"), ("13 July 1930", "1930年7月13日"), ("1930", "13.07.1930"), ("5 May", "May 5"),
-    ("3 p.m.", "15:00"), ("3:30 PM", "3:30pm"), ("1 pm", "1-3 pm"), ("14:05", "2020-01-02T14:05:00Z"),
-    ("2 January 2020", "2020-01-02T14:05:00Z"), ("A380", "the Airbus A-380"), ("3.11.7", "v3.11.7"), ("2", "[1,2,3]"),
+    ("13 July 1930", "13–30 July 1930"), ("30 July 1930", "July 13–30, 1930"),
+    ("13 July 1930", "13 July to 2 August 1930"), ("13 July 1930", "13. Juli 1930"), ("13 July 1930", "1930年7月13日"),
+    ("1930", "13.07.1930"), ("5 May", "May 5"), ("3 p.m.", "15:00"), ("3:30 PM", "3:30pm"), ("1 pm", "1-3 pm"),
+    ("14:05", "2020-01-02T14:05:00Z"), ("2 January 2020", "2020-01-02T14:05:00Z"), ("A380", "the Airbus A-380"),
+    ("3.11.7", "v3.11.7"), ("2", "[1,2,3]"),
     ("https://www.example.org/a_(b)/", "see http://example.org/a_%28b%29#top."),
 ]  # fmt: skip
 DIFFERENT = [
-    ("84,213", "48,213"), ("213", "48,213"), ("48", "48,213"), ("821", "48213"), ("14", "3.14"), ("12", "vitamin B12"),
-    ("3.11", "3.11.7"), ("3.15", "3.14159"), ("48,210", "48,213"), ("49,000", "48,213"), ("300", "280"), ("2000", "1998"),
-    ("2.1 billion", "2.1 million"), ("2.1", "2.1 million"), ("-40", "40"), ("40", "−40"), ("1.234", "1,234"),
-    ("€5", "$5"), ("330 feet", "330 metres"), ("4 minutes", "$4"), ("4 eggs", "4 minutes"), ("six titles", "five titles"),
-    ("2", "1. Boil.\n2. Peel."), ("1980s", "1994"), ("1/3", "1/2"), ("14 July 1930", "13 July 1930 and 14 more"),
-    ("13 June 1930", "13 July 1930"), ("13 July 1931", "13 July 1930, and in 1931"), ("3 am", "3 pm"), ("A350", "A380"),
+    ("84,213", "48,213"), ("213", "48,213"), ("48", "48,213"), ("821", "48213"), ("14", "3.14"),
+    ("12", "vitamin B12"), ("3.11", "3.11.7"), ("3.15", "3.14159"), ("48,210", "48,213"), ("49,000", "48,213"),
+    ("300", "280"), ("2000", "1998"), ("2.1 billion", "2.1 million"), ("2.1", "2.1 million"), ("-40", "40"),
+    ("40", "−40"), ("1.234", "1,234"), ("€5", "$5"), ("330 feet", "330 metres"), ("4 minutes", "$4"),
+    ("4 eggs", "4 minutes"), ("six titles", "five titles"), ("2", "1. Boil.\n2. Peel."), ("1980s", "1994"),
+    ("1/3", "1/2"), ("14 July 1930", "13 July 1930 and 14 more"), ("13 June 1930", "13 July 1930"),
+    ("13 July 1931", "13 July 1930, and in 1931"), ("3 am", "3 pm"), ("A350", "A380"),
     ("https://example.org/a", "https://example.org/ab"), ("1" * 70 + "2", "1" * 70 + "3"),
 ]  # fmt: skip
 
@@ -111,10 +115,13 @@ def test_a_quotation_cannot_end_inside_a_number():
     assert statuses('"a town of 48"', page("a town of 48,213")) == [("a town of 48", "not_found")]
 
 
-def test_names_inside_a_sentence_are_checked():
-    seen = page("Rimet, Jules, met Héctor Castro of the USPS.")
-    answer = "It was Hector Castro, with Jules Rimet of the United States Postal Service, not Jules Verne."
-    assert statuses(answer, seen) == [("Hector Castro", "quoted"), ("Jules Verne", "not_found")]
+def test_a_quotation_may_change_its_endings_and_the_note_shows_it():
+    (receipt,) = checked('It is "making the horse drink".', page("She makes the horse drink."))
+    assert (receipt.status, receipt.note) == ("quoted", "found in step 1, as “makes the horse drink”")
+
+
+def test_one_quoted_word_is_a_claim_only_if_it_is_attributed():
+    assert statuses('The verb "walk" was nicknamed "Scat".') == [("Scat", "not_found")]
 
 
 def test_the_source_is_the_occurrence_that_counts_the_same_thing():

@@ -9,11 +9,9 @@ from observable_agent.views.receipts.markup import Plain
 from observable_agent.views.receipts.numbers import numbers
 from tests.receipts.runs import calc, checked, page, statuses
 
-PIECES = [
-    *["0", "1", "2", "3", "12", "60", "1930", "1,234", ".5", "3/4", "½", "٣", "²", "e9", ",", ".", ":", "-", "−", "+", "*", "**", "/", "^", "=", "(", ")", "[", "]", "{", "}", "%", "$", "€", '"', "“", "”", "'", "…", "_", "`", "```", "#", "|", "ſ", "İ", "é", "万"],
-    *[r"\frac", r"\times", r"\$", r"{,}", r"one", r"twenty", r"hundred", r"million", r"half", r"thirds", r"and", r"a", r"of", r"is", r"May", r"July", r"pm", r"km", r"°C", r"x", r"Aa", r"https://a.org/"],
-    *[" "] * 12, "\n", "\0", "\1",
-]  # fmt: skip
+SIGNS = "0 1 2 3 12 60 1930 1,234 .5 3/4 ½ ٣ ² e9 , . : - − + * ** / ^ = ( ) [ ] { } % $ € \" “ ” ' … _ ` ``` # | ſ İ"
+WORDS = r"\frac \times \$ {,} one twenty hundred million half thirds and a of is May July pm km °C x 万 https://a.org/"
+PIECES = [*SIGNS.split(), *WORDS.split(), *" " * 12, "\n", "\0", "\1"]
 jumble = st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(max_size=40)
 SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"  # noqa: E501
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"

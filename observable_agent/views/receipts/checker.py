@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from os.path import commonprefix
 
 from observable_agent.state import State
 from observable_agent.views.receipts import claims, notes
@@ -17,9 +16,9 @@ from observable_agent.views.receipts.markup import Plain
 from observable_agent.views.receipts.notes import Finding
 from observable_agent.views.receipts.numbers import Number, numbers
 from observable_agent.views.receipts.provenance import Provenance
-from observable_agent.views.receipts.receipt import Receipt
+from observable_agent.views.receipts.receipt import Receipt, short
 from observable_agent.views.receipts.urls import address, urls
-from observable_agent.views.receipts.words import Place, words
+from observable_agent.views.receipts.words import Place, stems, words
 
 _OMISSION = re.compile(r"\.{3}|…|\[[^\[\]]{0,80}\]")
 _Checked = Iterator[tuple[int, int, Finding]]
@@ -43,7 +42,6 @@ class Checker:
             ("date", self._dates, True),
             ("name", self._labels, False),
             ("number", self._numbers, True),
-            ("name", self._names, False),
         ):
             text = plain.text if kind == "quotation" else rest
             found = list(check(text if in_code else blank(text, code)))
@@ -91,22 +89,23 @@ class Checker:
         wanted, known = address(url), self._evidence.urls
         if sighting := known.get(wanted):
             return notes.seen(sighting)
+        site, _, path = wanted.partition("/")
+        if not path and (place := self._evidence.words.find(words(site))):
+            return notes.seen(self._sighting(place))  # a site that the text names with no scheme
         at = bisect_left(self._addresses, wanted)
-        near = max(self._addresses[max(0, at - 1) : at + 1], key=lambda it: len(commonprefix([it, wanted])), default="")
-        if near.partition("/")[0] != wanted.partition("/")[0]:
-            return notes.missing(None)
-        return notes.missing(known.get(near))
+        near = [it for it in self._addresses[max(0, at - 1) : at + 1] if it.partition("/")[0] == site]
+        return notes.missing(known[near[0]] if near else None)
 
     @cached_property
     def _addresses(self) -> list[str]:
         return sorted(self._evidence.urls)
 
     def _quotations(self, text: str) -> _Checked:
-        for start, end, attributed in claims.quotations(text):
+        for start, end in claims.quotations(text):
             inside = text[start:end]
             # A figure in quotation marks is checked as a figure, in any of its forms.
             figures: list[Number | Date] = [*numbers(inside), *dates(inside)]
-            if not attributed or any(it.end - it.start >= len(inside) - 1 for it in figures):
+            if any(it.end - it.start >= len(inside) - 1 for it in figures):
                 continue
             if pieces := [phrase for piece in _OMISSION.split(inside) if (phrase := words(piece))]:
                 places = [self._evidence.words.find(piece) for piece in pieces]
@@ -114,31 +113,21 @@ class Checker:
                     in_order = first[0] == last[0] and first[1] <= last[1]
                     yield start, end, notes.seen(self._sighting((*first[:2], last[2]) if in_order else first))
                 else:
-                    yield start, end, self._missing_words(words(inside))
+                    yield start, end, self._near_words(words(inside))
 
     def _labels(self, text: str) -> _Checked:
         for start, end in claims.labels(text):
             phrase = words(text[start:end].removeprefix("v"))
             place = self._evidence.words.find(phrase)
-            yield start, end, notes.seen(self._sighting(place)) if place else self._missing_words(phrase)
+            yield start, end, notes.seen(self._sighting(place)) if place else self._near_words(phrase)
 
-    def _names(self, text: str) -> _Checked:
-        index = self._evidence.words
-        for start, end in claims.names(text):
-            phrase = words(text[start:end])
-            if place := index.find(phrase):
-                yield start, end, notes.seen(self._sighting(place))
-                continue
-            # Its words in another order, or its initials, are too weak for a source, but no ground for a flag.
-            initials = "".join(word[0] for word in phrase if word != "of")
-            if not all(word in index or len(word) < 4 for word in phrase) and (
-                len(initials) < 3 or initials not in index
-            ):
-                yield start, end, self._missing_words(phrase)
-
-    def _missing_words(self, phrase: list[str]) -> Finding:
-        near = self._evidence.words.nearest(phrase)
-        return notes.missing(self._sighting(near) if near else None)
+    def _near_words(self, phrase: list[str]) -> Finding:
+        if not (place := self._evidence.words.nearest(phrase)):
+            return notes.missing(None)
+        near = self._sighting(place)
+        if stems(words(near.text)) == stems(phrase):
+            return notes.seen(near, f", as “{short(near.text)}”")
+        return notes.missing(near)
 
     def _sighting(self, place: Place) -> Sighting:
         return Sighting(self._evidence.passages[place[0]], *place[1:])

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from observable_agent.views.receipts.stretches import NearDigits
+
 
 class Day(NamedTuple):
     """A part that the text leaves out is 0."""
@@ -42,9 +44,9 @@ _NAMES = (
     "november nov novembre noviembre",
     "december dec dezember décembre diciembre",
 )
-MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
+_MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
 _ALSO_WORDS = ("may", "march", "mar", "mars", "Mars", "mayo", "Mayo")
-_MONTH = rf"(?P<month>(?=[A-Za-z]{{2}}|.[éä])(?i:{'|'.join(MONTHS)}))\b"
+_MONTH = rf"(?P<month>(?=[A-Za-z]{{2}}|.[éä])(?i:{'|'.join(_MONTHS)}))\b"
 _TH = r"(?:st|nd|rd|th|er)?"
 _DAYS = rf"(?:(?P<first>[0-3]?\d){_TH}(?:\s?[-–—]\s?|\s(?:to|and)\s))?(?P<day>[0-3]?\d){_TH}"
 _YEAR = r"(?P<year>[12]\d{3})(?!\d|[,.]\d)"
@@ -69,8 +71,9 @@ def dates(text: str) -> list[Date]:
     """In order. Where two forms overlap, the fuller one is taken."""
     taken = bytearray(len(text))
     found = []
+    near = NearDigits(text)
     for form in _DAY_FORMS + _TIME_FORMS:
-        for match in re.finditer(form, text):
+        for match in near.matches(re.compile(form)):
             if not any(taken[match.start() : match.end()]):
                 for date in _days(match) if form in _DAY_FORMS else _time(match):
                     found.append(date)
@@ -83,7 +86,7 @@ def _days(match: re.Match[str]) -> Iterator[Date]:
     name, day, year = part["month"], int(part.get("day") or 0), int(part["year"] or 0)
     if name in _ALSO_WORDS and not year:
         return
-    month = int(name) if name.isdigit() else MONTHS.get(name.lower(), 0)
+    month = int(name) if name.isdigit() else _MONTHS.get(name.lower(), 0)
     years = (1900 + year, 2000 + year) if len(part["year"] or "") == 2 else (year,)
     either_order = name.isdigit() and match.start("day") == match.start()
     orders = [(month, day), (day, month)] if either_order else [(month, day)]

@@ -9,10 +9,12 @@ from observable_agent.views.receipts.words import spans, words
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s))+")
 _ABOUT_THE_CALL = re.compile(
-    r"""\b(?:(?:results?|match(?:es)?|hits?|search(?:ed|ing)?|look(?:ed|ing))[ ](?:for|up|on|matching)\b
+    r"""\b(?=[rmhslynz0cu])(?:(?:results?|match(?:es)?|hits?|search(?:ed|ing)?|look(?:ed|ing))
+        [ ](?:for|up|on|matching)\b
     | your[ ](?:search|query|request|input) | you[ ](?:said|asked|searched|sent|gave|entered|wrote) | no_results
     | (?:no|0|zero)[ ](?:\w+[ ])?(?:results?|match|hits?|records?|data|information|entr|pages?|documents?|articles?)
-    | (?:not|n't|cannot|unable[ ]to)[ ](?:be[ ])?(?:find|found|match) | nothing[ ](?:\w+[ ])?(?:found|for|about|on|match))""",
+    | (?:not|cannot|unable[ ]to|(?:could|ca)n['’]t)[ ](?:be[ ])?(?:find|found|match)
+    | nothing[ ](?:\w+[ ])?(?:found|for|about|on|match))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SEARCH = re.compile(r"search|query|find|look_?up|wiki|\bq\b", re.IGNORECASE)
@@ -27,12 +29,13 @@ _MOST_PER_WORD = 8
 def echoes(call: Call, text: str, from_a_page: bool) -> list[tuple[int, int]]:
     """Spans to ignore. A page may well hold the words searched for, so there only talk of the search counts."""
     arguments = [phrase for value in _leaves(call.arguments) if (phrase := words(value))]
-    if not arguments or (from_a_page and not _ABOUT_THE_CALL.search(text)):
+    said = words(text) if arguments else []
+    repeated = {} if from_a_page else dict(_repeats(arguments, said))
+    if not repeated and not (said and _ABOUT_THE_CALL.search(text)):
         return []
     asked = {word for phrase in arguments for word in phrase}
     searched = bool(_SEARCH.search(" ".join([call.tool, *call.arguments])))
-    said, places = words(text), spans(text)
-    repeated = {} if from_a_page else dict(_repeats(arguments, said))
+    places = spans(text)
     found = []
     at = 0
     for sentence in _SENTENCE.finditer(text):
@@ -65,15 +68,14 @@ def _repeats(arguments: list[list[str]], said: list[str]) -> Iterator[tuple[int,
             known.add(len(phrase))
     whole = set(map(tuple, arguments))
     allowance = _MOST_PER_WORD * _LONG_ARGUMENT * len(said)  # in words compared, which keeps the cost linear
-    position = 0
-    while position < len(said) and allowance > 0:
-        for length in sorted(lengths.get(said[position], ()), reverse=True):
-            allowance -= min(length, len(said))
-            if tuple(said[position : position + length]) in whole:
-                yield position, min(length, len(said) - position)
-                position += length - 1
-                break
-        position += 1
+    covered = 0
+    for position in [position for position, word in enumerate(said) if word in lengths]:
+        for length in sorted(lengths[said[position]], reverse=True):
+            if position >= covered and allowance > 0 and position + length <= len(said):
+                allowance -= length
+                if tuple(said[position : position + length]) in whole:
+                    yield position, length
+                    covered = position + length
 
 
 def _leaves(arguments: dict[str, Any]) -> Iterator[str]:

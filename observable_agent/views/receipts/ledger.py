@@ -19,8 +19,10 @@ _COMMON_BELOW = 100
 """Smaller numbers turn up by chance, so it matters what they count."""
 _LONGEST_SLIP = 24
 _HEDGE = re.compile(
-    r"""(?:\b(?:(?P<above>over|more[ ]than|at[ ]least|above|exceed\w{0,3})|(?P<below>under|less[ ]than|fewer[ ]than)
-    |about|around|roughly|approx\w{0,7}\.?|nearly|almost|some|circa|close[ ]to|estimated|rounded[ ]to)[ ]|[~≈][ ]?)\Z""",
+    r"""(?:\b(?:(?P<above>over|more[ ]than|at[ ]least|above|exceed\w{0,3})
+    |(?P<below>under|less[ ]than|fewer[ ]than)
+    |about|around|roughly|approx\w{0,7}\.?|nearly|almost|some|circa|close[ ]to
+    |estimated|rounded[ ]to)[ ]|[~≈][ ]?)\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
 _RANKED = re.compile(r"(?i)(?:#|\b(?:no\.|number|rank(?:ed|s)?|position|place|item) )\Z")

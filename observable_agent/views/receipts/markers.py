@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from observable_agent.views.receipts.stretches import NearDigits
+
 _PARTS = (
-    "step|passage|observation|source|call|option|method|note|reference|ref|footnote|tip|example|paragraph|search result"
+    "step|passage|observation|source|call|option|method|note|reference|ref|footnote|tip|example|paragraph|question"
+    "|solution|item|search result"
 )
 _REFERENCE = re.compile(
     rf"""\b(?=[a-zA-Z]{{3}})(?i:(?:{_PARTS})(?:(?P<many>s)|))[ ]?\#?\d\d?(?![\d%]|[.,]\d)
@@ -14,16 +17,18 @@ _REFERENCE = re.compile(
     re.VERBOSE,
 )
 _ITEM = re.compile(
-    r"""(?:^[ \t>#*•|-]{0,12}|(?=[(\d])(?:(?<=[.:;!?][ ])|(?<=[.:;!?][ ][ ])|(?<=[a-z][.])|(?<=\d:)|(?<=[a-z,][ ])(?=\(?\d\d?\))))
+    r"""(?:^[ \t>#*•|-]{0,12}
+    | (?=[(\d])(?:(?<=[.:;!?][ ])|(?<=[.:;!?][ ][ ])|(?<=[a-z][.])|(?<=\d:)|(?<=[a-z,][ ])(?=\(?\d\d?\))))
     (?P<marker>\(?(?P<number>\d\d?)(?:(?P<stop>[.)](?=[ \t]+\S|[A-Z])|(?=[ ][ ][A-Z]))|(?=:?[ ](?:[A-Z]|\|))))""",
     re.VERBOSE | re.MULTILINE,
 )
 
 
 def markers(text: str) -> Iterator[tuple[int, int]]:
-    for match in _REFERENCE.finditer(text):
+    near = NearDigits(text)
+    for match in near.matches(_REFERENCE):
         yield match.span()
-    items = list(_ITEM.finditer(text))
+    items = list(near.matches(_ITEM))
     counted = {int(item["number"]) for item in items}
     reached = {0}
     for item in items:

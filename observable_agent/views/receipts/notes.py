@@ -47,7 +47,8 @@ def matched(match: Match) -> Finding:
     if working.mistake:
         note = f"{done}, but {working.mistake}" if sighting.source else working.mistake
     elif working.unobserved:
-        note = f"{done}, but {_listed(working.unobserved)} {'was' if len(working.unobserved) == 1 else 'were'} never observed"
+        verb = "was" if len(working.unobserved) == 1 else "were"
+        note = f"{done}, but {_listed(working.unobserved)} {verb} never observed"
     else:
         note = done + (f" from {_listed(working.inputs)}" if working.inputs else "")
         note += (f", assuming {_listed(working.assumptions)}" if working.assumptions else "") + rounded

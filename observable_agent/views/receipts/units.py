@@ -97,9 +97,9 @@ def converted(value: Decimal, old: Unit, new: Unit) -> Iterator[Decimal]:
     """The same amount in another unit, if that measures the same thing."""
     if old & new:
         return
-    if (old, new) == ({"celsius"}, {"fahrenheit"}):
+    if "celsius" in old and "fahrenheit" in new:
         yield value * 9 / 5 + 32
-    if (old, new) == ({"fahrenheit"}, {"celsius"}):
+    if "fahrenheit" in old and "celsius" in new:
         yield (value - 32) * 5 / 9
     for sizes in _SIZES:
         for source, target in product(old & sizes.keys(), new & sizes.keys()):

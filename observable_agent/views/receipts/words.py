@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from unicodedata import combining, normalize
 
+_UNSPACED = r"\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(
-    r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u4e00-\u9fff]|(?:[^\W\d_\u3040-\u30ff\u4e00-\u9fff][\u0300-\u036f]*)+"
+    rf"[a-zA-Z]++(?![\xc0-\u036f\u1e00-\u1eff])|\d+(?:[.,]\d+)*|[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}][\u0300-\u036f]*)+"
 )
 _MOST_PLACES = 500
 """A phrase is looked for at this many places of its rarest word, which keeps the cost linear."""
@@ -24,6 +25,11 @@ def _unaccented(word: str) -> str:
 
 def words(text: str) -> list[str]:
     return [word.lower().replace(",", "") if word.isascii() else _unaccented(word) for word in _WORD.findall(text)]
+
+
+def stems(phrase: list[str]) -> list[str]:
+    """Writers bend a quotation's endings to fit their own sentence: "makes" becomes "making"."""
+    return [re.sub(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)\Z", "", word) for word in phrase]
 
 
 def spans(text: str) -> list[tuple[int, int]]:

@@ -20,8 +20,8 @@ _LOOKS_UP = "search|look|find|query|wiki|web|fetch|browse"
 _CHANGES = r"\b(?:instead|rather|try|retry|rephras\w+|another way|different|(?:more|less) specific|broader)\b"
 _MOVES_ON = r"\b(?:next|move on|moving on|meanwhile|the other|the second)\b"
 _REJECTS = (
-    r"\b(?:(?:not|n't) (?:the|what) (?:\w+ ){0,3}(?:I|we)(?: am|'m| was| are)? (?:looking for|want|need|meant)"
-    r"|(?:not|n't) the (?:right|correct) |wrong (?:page|article|one|person|result|topic|subject)"
+    r"(?:(?:not|n't) (?:the|what) (?:\w+ ){0,3}(?:I|we)(?: am|'m| was| are)? (?:looking for|want|need|meant)"
+    r"|(?:not|n't) (?:the (?:right|correct)|about the) |wrong (?:page|article|one|person|result|topic|subject)"
     r"|(?:is|was|seems) (?:unrelated|irrelevant|off.topic|about (?:something|someone) else|about a different)"
     r"|(?:is|was|'s) about [^.]{1,60}, not )"
 )

@@ -126,6 +126,10 @@ def test_a_sum_written_in_a_thought_can_feed_the_calculator():
     assert receipt.note == "computed in step 1, but 16 - 3 - 4 is 9, not 11"
 
 
+def test_the_calculator_comes_before_the_same_sum_in_the_answer():
+    assert checked("3 + 4 = 7 eggs", calc("3+4", 7), task=TASK)[-1].note == "computed in step 1 from 3 and 4"
+
+
 def test_a_conversion_is_checked():
     found = statuses("330 m (1,083 ft), and 52°F (15°C)", page("330 metres, 52 °F"))
     assert found == [("330", "quoted"), ("1,083", "computed"), ("52", "quoted"), ("15", "not_found")]

@@ -58,7 +58,7 @@ def is_figure(number: Number, text: str) -> bool:
     if not 0 <= number.value <= 10 or measured(number.unit):
         return True
     if of_the_answer := _OF_THE_ANSWER.match(text, number.end):
-        return number.form != "words" and not _POINTS_AT_A_LIST.match(text, of_the_answer.end())
+        return number.form != "words" and number.value > 0 and not _POINTS_AT_A_LIST.match(text, of_the_answer.end())
     if number.form != "words" or len(text) <= len(number.text) + 1:
         return True
     return number.value not in (0, 1) and not _POINTS_BACK.search(text, max(0, number.start - 12), number.start)

@@ -201,8 +201,8 @@ def _merit(number: Number, match: Match) -> tuple[bool, ...]:
         match.exact,
         entry.sound,
         _is_amount(entry.number),
-        _alike(number, entry.number),
         observed and entry.working is not None,
+        _alike(number, entry.number),
         observed,
         entry.working is None,
     )

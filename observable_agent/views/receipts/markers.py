@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from observable_agent.views.receipts.stretches import NearDigits
+from observable_agent.views.receipts.units import measured, unit_after
 
 _PARTS = (
-    "step|passage|observation|source|call|option|method|note|reference|ref|footnote|tip|example|paragraph|question"
-    "|solution|item|search result"
+    "step|passage|observation|source|tool[ ]call|option|method|note|reference|ref|footnote|tip|example|paragraph|question"
+    "|solution|item|search[ ]result"
 )
 _REFERENCE = re.compile(
     rf"""\b(?=[a-zA-Z]{{3}})(?i:(?:{_PARTS})(?:(?P<many>s)|))[ ]?\#?\d\d?(?![\d%]|[.,]\d)
@@ -27,7 +28,8 @@ _ITEM = re.compile(
 def markers(text: str) -> Iterator[tuple[int, int]]:
     near = NearDigits(text)
     for match in near.matches(_REFERENCE):
-        yield match.span()
+        if not measured(unit_after(text, match.end())[0]):  # "tip 5 dollars"
+            yield match.span()
     items = list(near.matches(_ITEM))
     counted = {int(item["number"]) for item in items}
     reached = {0}

@@ -62,7 +62,7 @@ _SCALE = re.compile(rf"[ \xa0-]?((?i:{'|'.join(spelled.SCALES)}))s?\b|[ \xa0]?(b
 _SHORT_SCALES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "t": 12, "tn": 12, "万": 4, "億": 8, "亿": 8}
 _PERCENT = re.compile(r"[ \xa0\u202f]?[%％]|[ -](?i:per ?cent)\b")
 _ENDING = re.compile(r"(?:st|nd|rd|th|(?<=0)['’]?s)\b")
-_PREFIX = re.compile(r"(?P<sign>(?<![\w)%°/-])(?<![\d)%] )[-−]|\b(?:minus|negative) )?(?P<money>[$€£¥₹] ?[-−]?)?\Z")
+_PREFIX = re.compile(r"(?P<sign>(?<![\w)%°/\x01-])(?<![\d)%] )[-−]|\b(?:minus|negative) )?(?P<money>[$€£¥₹] ?[-−]?)?\Z")
 _IN_A_WORD = re.compile(r"(?:(?<!\d)[A-Za-z_]|\d[A-Za-wyz_]|[A-Za-z]\^)\Z")
 _MONEY_CODE = re.compile(r"(?:USD|EUR|GBP|Rs)\Z")
 _RANGE = re.compile(r" ?[-–—] ?| (?:to|or|and) ")
@@ -163,7 +163,7 @@ def _finish(number: Number, text: str, earliest: int) -> None:
     if scale := _SCALE.match(text, number.end):
         word = scale[scale.lastindex or 0].casefold()
         factor = Decimal(spelled.SCALES.get(word) or 10 ** _SHORT_SCALES.get(word, 0))
-        if scale[3] and not money:
+        if scale[3] not in (None, "k", "M", "B") and not money:
             number.scales += (factor,)  # 5m may be metres, and 4K a screen
         else:
             _scale(number, factor, scale.end())

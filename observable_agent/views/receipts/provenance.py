@@ -29,6 +29,7 @@ CONSTANTS = {
 """Everyday constants, by the words that the task must have for them to be assumed."""
 _MOST_NAMED = 6
 _FUNCTION_OF_MANY = re.compile(r"[a-z]\s*\([^()]*,|\[")
+_COLUMNS = re.compile(r",(?<=[a-zA-Z],)[a-zA-Z]")
 _ROUNDED_TO = re.compile(r"(?<=,)\s*\d\d?\s*(?=\))")
 
 
@@ -67,7 +68,8 @@ class Provenance:
         working, result = self._working(left.numbers), right.numbers[0]
         if len(right.numbers) > 1 and abs(left.values[0] - right.values[0]) <= abs(left.values[0]) / 10**9:
             # The same sum half worked out: "(3 + 4) × 2 = 7 × 2".
-            yield from ((number, working) for number in right.numbers if not self._working([number]).sound)
+            earlier = {number.value for number in left.numbers}
+            yield from ((number, working) for number in right.numbers if number.value not in earlier)
         elif any(map(result.rounds, left.values)) or _converts_to(left, result):
             yield result, working
         elif right.firm and len(right.numbers) == 1 < len(left.numbers):
@@ -135,7 +137,12 @@ def _entries(passage: Passage, evidence: Evidence) -> Iterator[Entry]:
     places = bytearray(len(text))
     for start, end in markers(text):
         places[start:end] = b"\1" * (end - start)
+    has_columns = bool(_COLUMNS.search(text))
     for number in numbers(text):
+        before = text[number.start - 1 : number.start]
+        if "," in number.text and (before in (",", "[") or (has_columns and before == "\n")):
+            # In a row of CSV or a compact JSON list, 120,450 may be two numbers.
+            number.parts += tuple(part.value for part in numbers(number.text.replace(",", " ; ")))
         if passage is evidence.instructions and number.form in ("words", "hint") and number.value <= 2:
             continue  # "a sentence or two" gives no figure
         if places[number.start]:

@@ -10,7 +10,6 @@ import cProfile
 import json
 import os
 import pstats
-import statistics
 import subprocess
 import sys
 import time
@@ -102,7 +101,7 @@ async def measure(name: str, origin: str, runs: int, profile: bool) -> list[floa
     fast = CLIENTS[name](f"{origin}/0/v1")
     await fast()
     start_up = time.process_time() - began
-    run = statistics.median([await cost(fast, times=STEPS) for _ in range(runs)])
+    run = min([await cost(fast, times=STEPS) for _ in range(runs)])
     crowd = await cost(CLIENTS[name](f"{origin}/{1 / TOKENS_A_SECOND}/v1"), at_once=CROWD)
     if profile:
         with cProfile.Profile() as profiler:
@@ -137,7 +136,7 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 async def compare(options: argparse.Namespace) -> None:
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
         port = server.sockets[0].getsockname()[1]
-        print(f"CPU time. A run: {STEPS} requests, {STEPS * TOKENS} tokens, no pauses; median of {options.runs}.")
+        print(f"CPU time. A run: {STEPS} requests, {STEPS * TOKENS} tokens, no pauses; best of {options.runs}.")
         print(f"A crowd: {CROWD} streams at once, each of {TOKENS_A_SECOND} tokens a second.")
         print(f"{'client':20}{'start-up, ms':>14}{'run, ms':>10}{'crowd, µs/token':>18}")
         for name in options.only or CLIENTS:
@@ -158,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=sys.executable, help="a Python that has openai and pydantic-ai-slim")
     parser.add_argument("--only", nargs="+", choices=CLIENTS)
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=15)
     parser.add_argument("--profile", action="store_true", help="print each client's profile to standard error")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -34,13 +34,17 @@ def named(*events):
 
 def anthropic(*blocks, finish="end_turn"):
     usage = {"input_tokens": 15, "cache_read_input_tokens": 10, "cache_creation_input_tokens": 5, "output_tokens": 1}
-    events = [{"type": "message_start", "message": {"model": "served", "usage": usage}}, {"type": "ping"}]
+    events = [
+        {"type": "message_start", "message": {"model": "served", "content": [], "usage": usage}},
+        {"type": "ping"},
+    ]
     for index, block in enumerate(blocks):
         start, deltas = dict(block), []
         for field in ("thinking", "text", "signature"):
             if field in block:
                 start[field] = ""
-                deltas += [{"type": f"{field}_delta", field: piece} for piece in halves(block[field])]
+                pieces = [block[field]] if field == "signature" else halves(block[field])
+                deltas += [{"type": f"{field}_delta", field: piece} for piece in pieces]
         if "input" in block:
             start["input"] = {}
             written = json.dumps(block["input"]) if block["input"] else ""

@@ -48,6 +48,7 @@ def path(name: str) -> str:
 
 
 def headers(name: str, key: str) -> dict[str, str]:
+    # Anthropic keeps old versions working, and this is the one that gateways know.
     sent = {"x-api-key": key, "anthropic-version": "2023-06-01"}
     if _version(name) >= _BINDS:
         sent["anthropic-beta"] = "thinking-binding-controls-2026-08-01"
@@ -152,7 +153,7 @@ class Reader(Draft):
         return blocks
 
     def _start(self, index: int, block: Json) -> None:
-        self._blocks[index] = dict(block, signature=""), []
+        self._blocks[index] = dict(block), []
         if block["type"] == "tool_use":
             self._calls[index] = self.start_call(block.get("id"), block.get("name"))
         self._add(index, block)
@@ -168,7 +169,7 @@ class Reader(Draft):
         elif index in self._calls:
             self.add_arguments(self._calls[index], delta.get("partial_json"))
         if signature := delta.get("signature"):
-            block["signature"] += signature
+            block["signature"] = signature
 
     def _count(self, usage: Json | None) -> None:
         self._usage |= {name: value for name, value in (usage or {}).items() if value}

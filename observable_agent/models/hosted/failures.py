@@ -35,7 +35,10 @@ _CAUSES: _Signs = (
         r"|greater than the context length|context length of only|`inputs` tokens \+ `max_new_tokens`",
     ),
     ("auth", r"api_key_invalid|(invalid|incorrect).api.key|api key (not valid|expired)|authentication_error"),
-    ("blocked", r"content_filter|content_policy|requires moderation|(was|been) flagged|data_inspection_failed"),
+    (
+        "blocked",
+        r"content_filter|(content|bio)_policy|policy_violation|requires moderation|(was|been) flagged|data_inspection_failed",
+    ),
 )
 _NO_MODEL = (
     r"model_not_found|model_decommissioned|(invalid|unknown).model\b|not a valid model"

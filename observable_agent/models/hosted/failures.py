@@ -37,7 +37,8 @@ _CAUSES: _Signs = (
     ("auth", r"api_key_invalid|(invalid|incorrect).api.key|api key (not valid|expired)|authentication_error"),
     (
         "blocked",
-        r"content_filter|(content|bio)_policy|policy_violation|requires moderation|(was|been) flagged|data_inspection_failed",
+        r"content_filter|(content|bio)_policy|policy_violation|requires moderation"
+        r"|(was|been) flagged|data_inspection_failed",
     ),
 )
 _NO_MODEL = (

@@ -120,10 +120,13 @@ def speed(answers: list[Row]) -> None:
         _seconds(run_of(r["question"], [("search", {}, "ok", r["knowledge"])], r["answer"])) for r in answers
     )
     print(f"\nOne answer: median {statistics.median(times) * 1000:.1f} ms, 99th centile {times[-5] * 1000:.1f} ms")
-    pages: list[Exchange] = [("search", {"query": "a"}, "ok", row["knowledge"] * 3) for row in answers[::60]]
-    usual = run_of("", pages, 'It said "very well" that 1,234 came on 3 May 2020.')
-    size = sum(len(page[3]) for page in pages)
-    print(f"{len(pages)} observations, {size:,} characters: {min(_seconds(usual) for _ in range(5)) * 1000:.1f} ms")
+    for length in (1, 3):
+        pages: list[Exchange] = [
+            ("search", {"q": it["question"]}, "ok", it["knowledge"] * length) for it in answers[::60]
+        ]
+        run = run_of("", pages, 'It said "very well" that 1,234 came on 3 May 2020.')
+        size, seconds = sum(len(page[3]) for page in pages), statistics.median(_seconds(run) for _ in range(9))
+        print(f"{len(pages)} observations, {size:,} characters in all: {seconds * 1000:.1f} ms")
     growing: dict[str, Callable[[int], State]] = {
         "100 answers against 100 long observations": lambda times: many(100 * times),
         "a chain of 1,000 calculator calls": lambda times: chain(1000 * times),

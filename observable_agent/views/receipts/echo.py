@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from observable_agent.events import Call
-from observable_agent.views.receipts.words import spans, words
+from observable_agent.views.receipts.words import spans, unaccented, words
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s))+")
 _ABOUT_THE_CALL = re.compile(
@@ -29,10 +29,11 @@ _MOST_PER_WORD = 8
 def echoes(call: Call, text: str, from_a_page: bool) -> list[tuple[int, int]]:
     """Spans to ignore. A page may well hold the words searched for, so there only talk of the search counts."""
     arguments = [phrase for value in _leaves(call.arguments) if (phrase := words(value))]
-    said = words(text) if arguments else []
-    repeated = {} if from_a_page else dict(_repeats(arguments, said))
-    if not repeated and not (said and _ABOUT_THE_CALL.search(text)):
+    may_repeat = not from_a_page and _may_hold(text, arguments)
+    if not arguments or not (may_repeat or _ABOUT_THE_CALL.search(text)):
         return []
+    said = words(text)
+    repeated = dict(_repeats(arguments, said)) if may_repeat else {}
     asked = {word for phrase in arguments for word in phrase}
     searched = bool(_SEARCH.search(" ".join([call.tool, *call.arguments])))
     places = spans(text)
@@ -58,6 +59,14 @@ def echoes(call: Call, text: str, from_a_page: bool) -> list[tuple[int, int]]:
                 if labelled or length >= _LONG_ARGUMENT or not (says_more and searched):
                     found.append((start, end))
     return found
+
+
+def _may_hold(text: str, arguments: list[list[str]]) -> bool:
+    """A quick look, which spares most texts from being split into words."""
+    if len(arguments) > _MOST_PER_WORD:
+        return True
+    plain = unaccented(text)
+    return any(all(word.isdigit() or word in plain for word in phrase[:_LONG_ARGUMENT]) for phrase in arguments)
 
 
 def _repeats(arguments: list[list[str]], said: list[str]) -> Iterator[tuple[int, int]]:

@@ -7,8 +7,8 @@ from observable_agent.views.receipts.stretches import NearDigits
 from observable_agent.views.receipts.units import measured, unit_after
 
 _PARTS = (
-    "step|passage|observation|source|tool[ ]call|option|method|note|reference|ref|footnote|tip|example|paragraph|question"
-    "|solution|item|search[ ]result"
+    "step|passage|observation|source|tool[ ]call|option|method|note|reference|ref|footnote|tip|example|paragraph"
+    "|question|solution|item|search[ ]result"
 )
 _REFERENCE = re.compile(
     rf"""\b(?=[a-zA-Z]{{3}})(?i:(?:{_PARTS})(?:(?P<many>s)|))[ ]?\#?\d\d?(?![\d%]|[.,]\d)

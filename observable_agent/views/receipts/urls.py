@@ -9,10 +9,12 @@ _URL = re.compile(
     (?:[^\s<>"“”`()\[\]{}|\\。，]|\\_|\([^\s()]{0,200}\))+""",
     re.VERBOSE | re.IGNORECASE,
 )
+_SIGN_OF_ONE = re.compile(r"[:.](?://|(?<=www.)|[a-z]{2,3}/)", re.IGNORECASE)
+"""Far quicker to look for, and most texts have none."""
 
 
 def urls(text: str) -> Iterator[tuple[int, int]]:
-    if "/" in text or "www." in text:
+    if _SIGN_OF_ONE.search(text):
         for match in _URL.finditer(text):
             yield match.start(), match.start() + len(match[0].rstrip(".,;:!?*_'’"))
 

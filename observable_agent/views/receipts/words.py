@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
-from unicodedata import combining, normalize
+from unicodedata import normalize
 
 _UNSPACED = r"\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(
     rf"[a-zA-Z]++(?![\xc0-\u036f\u1e00-\u1eff])|\d+(?:[.,]\d+)*|[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}][\u0300-\u036f]*)+"
 )
+_ACCENT = re.compile(r"[\u0300-\u036f]")
 _MOST_PLACES = 500
 """A phrase is looked for at this many places of its rarest word, which keeps the cost linear."""
 _MOST_NEAR_PLACES = 20
@@ -18,13 +18,16 @@ Place = tuple[int, int, int]
 """Index of the text, start and end."""
 
 
-@lru_cache(maxsize=4096)
-def _unaccented(word: str) -> str:
-    return "".join(letter for letter in normalize("NFKD", word.casefold()) if not combining(letter))
+def unaccented(text: str) -> str:
+    return text.lower() if text.isascii() else _ACCENT.sub("", normalize("NFKD", text.casefold()))
 
 
 def words(text: str) -> list[str]:
-    return [word.lower().replace(",", "") if word.isascii() else _unaccented(word) for word in _WORD.findall(text)]
+    return [word.lower() if word.isalpha() and word.isascii() else _plain(word) for word in _WORD.findall(text)]
+
+
+def _plain(word: str) -> str:
+    return unaccented(word).replace(",", "")
 
 
 def stems(phrase: list[str]) -> list[str]:

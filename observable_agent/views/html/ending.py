@@ -1,0 +1,45 @@
+"""What follows the steps: the answer, its receipts, and where the time went."""
+
+from collections import Counter
+
+from markupsafe import Markup
+
+from observable_agent.state import State
+from observable_agent.views import summary
+from observable_agent.views.html.markdown import markdown
+from observable_agent.views.marks import unsupported
+from observable_agent.views.receipts import Source, receipts
+
+MAX_RECEIPTS = 200
+"""Shown for one answer, those not found first. The summary holds them all."""
+CONTEXT_CHARS = 60
+
+
+class Ending:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        every = receipts(state)
+        self.tally = Counter(receipt.status for receipt in every)
+        shown = sorted(every, key=lambda receipt: receipt.status != "not_found")[:MAX_RECEIPTS]
+        self.receipts = sorted(shown, key=lambda receipt: receipt.start)
+        self.warning = summary.UNSUPPORTED if unsupported(state) else None
+        self.totals = summary.totals(state)
+        self.times = [(step.number, *summary.seconds(step)) for step in state.steps if step.reply]
+
+    def answer(self, prefix: str) -> Markup:
+        return markdown(self._state.answer or "", self.receipts, prefix)
+
+    def excerpt(self, source: Source) -> tuple[str, str, str]:
+        """The source's words, with a little of what stands before and after them."""
+        result = self._state.steps[source.step - 1].calls[source.call].result
+        assert result
+        low, high = result.material or (0, len(result.text))
+        if not low <= source.start <= source.end <= high:
+            low, high = 0, len(result.text)
+        start, end = max(low, source.start - CONTEXT_CHARS), min(high, source.end + CONTEXT_CHARS)
+        before, after = result.text[start : source.start], result.text[source.end : end]
+        if start > low:
+            before = f"…{before.split(' ', 1)[-1]}"
+        if end < high:
+            after = f"{after.rsplit(' ', 1)[0]}…"
+        return before, result.text[source.start : source.end], after

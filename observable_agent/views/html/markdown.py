@@ -1,0 +1,79 @@
+"""An answer as Markdown, with each figure wrapped so that it can show its receipt.
+
+Figures are bracketed with noncharacters before parsing, which `printable` has cleared from the text itself.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from observable_agent.views.html.templating import is_web_address, macro, printable
+from observable_agent.views.receipts import Receipt
+
+_OPEN, _CLOSE, _TIMES = "\ufdd0", "\ufdd1", "\ufdd2"
+_BRACKET = re.compile(f"[{_OPEN}{_CLOSE}]")
+_PIECE = re.compile(f"(<[^>]*>|[{_OPEN}{_CLOSE}])")
+_PRODUCT = re.compile(r"(?<=[\d)])\*{1,2}(?=[\d(])|(?<=\w)\*(?=\w)")
+"""In 5*3*2 the stars aren't emphasis: dropping them would show 532."""
+_FORGED = re.compile(r"&(?=#(?:x0*fdd[0-2]|0*6497[6-8]);)", re.IGNORECASE)
+
+
+def markdown(text: str, receipts: Sequence[Receipt] = (), prefix: str = "") -> Markup:
+    text = _PRODUCT.sub(lambda stars: _TIMES * len(stars[0]), _FORGED.sub("\ufffd", printable(text)))
+    pieces, done = [], 0
+    for receipt in receipts:
+        pieces += [text[done : receipt.start], _OPEN, text[receipt.start : receipt.end], _CLOSE]
+        done = receipt.end
+    html = _parser().render("".join([*pieces, text[done:]]))
+    if html.count(_OPEN) != len(receipts):  # Markdown dropped a figure, as it does a table's surplus cells
+        html = f'<p class="prose">{escape("".join([*pieces, text[done:]]))}</p>'
+    return Markup(_with_figures(html, receipts, prefix).replace(_TIMES, "*"))
+
+
+def _with_figures(html: str, receipts: Sequence[Receipt], prefix: str) -> str:
+    """A quotation may span emphasis or lines, so each stretch of text in it is wrapped by itself."""
+    waiting, inside = iter(receipts), None
+    pieces = []
+    for piece in filter(None, _PIECE.split(html)):
+        if piece in (_OPEN, _CLOSE):
+            inside = next(waiting) if piece == _OPEN else None
+        elif inside and piece.strip() and not piece.startswith("<"):
+            pieces.append(str(macro("ending", "figure")(inside, prefix, Markup(piece))))
+        else:
+            pieces.append(piece)
+    return "".join(pieces)
+
+
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:
+        return url
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = _Parser("js-default", {"breaks": True, "html": False}).disable(["image", "reference", "autolink"])
+    parser.add_render_rule("link_open", _link_open)
+    parser.add_render_rule("link_close", _link_close)
+    parser.add_render_rule("fence", _fence)
+    return parser
+
+
+def _link_open(_renderer: object, tokens: Sequence[Token], index: int, _options: object, env: dict[str, Any]) -> str:
+    env["url"] = tokens[index].attrs["href"]
+    return ""
+
+
+def _link_close(_renderer: object, _tokens: object, _index: int, _options: object, env: dict[str, Any]) -> str:
+    """The address is shown, since it has a receipt of its own, and a link's words can hide where it goes."""
+    url = _BRACKET.sub("", env["url"])
+    link = macro("ending", "outward")(url.replace(_TIMES, "*")) if is_web_address(url) else ""
+    return f' <span class="address">({escape(env["url"])}{link})</span>'
+
+
+def _fence(_renderer: object, tokens: Sequence[Token], index: int, _options: object, _env: object) -> str:
+    return f"<pre><code>{escape(tokens[index].content)}</code></pre>"

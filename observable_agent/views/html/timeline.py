@@ -1,0 +1,138 @@
+"""A run's timeline, whole or a part at a time. The templates ask this class for whatever takes working out."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import Literal
+
+from markupsafe import Markup
+
+from observable_agent import events as ev
+from observable_agent.state import State, Step
+from observable_agent.views import summary
+from observable_agent.views.html.ending import Ending
+from observable_agent.views.html.markdown import markdown
+from observable_agent.views.html.templating import macro
+from observable_agent.views.marks import Mark, marks
+
+Controls = Literal["none", "read", "own"]
+LONG_RUN_STEPS = 10
+"""A longer run opens with all but its last steps folded to their summary lines."""
+CHANGE_WORDS = 200
+
+
+@dataclass
+class Timeline:
+    state: State
+    controls: Controls = "none"
+    """The buttons that need a server: for someone who may read the run, or who may also fork and resume it."""
+    running: bool = False
+    waiting: str | None = None
+    prefix: str = "run"
+    """Keeps ids apart where two runs share a page."""
+    marked: dict[tuple[int, int], list[Mark]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.find_marks()
+
+    def find_marks(self) -> None:
+        self.marked = {}
+        for mark in marks(self.state):
+            self.marked.setdefault((mark.step, mark.call), []).append(mark)
+
+    def whole(self) -> Markup:
+        return macro("run", "run")(self)
+
+    def step(self, step: Step, *, whole: bool = True) -> Markup:
+        """Unless whole, its calls and its unfinished text are left out: the reader's page already holds them."""
+        return macro("step", "step")(self, step, whole)
+
+    def call(self, step: Step, index: int) -> Markup:
+        return macro("call", "call")(self, step, index)
+
+    def end(self) -> Markup:
+        return macro("ending", "end")(self, Ending(self.state) if self.state.finished or not self.running else None)
+
+    @property
+    def outcome(self) -> str:
+        return summary.outcome(self.state, self.running)
+
+    @property
+    def edited(self) -> bool:
+        return any(fork.call is not None or (fork.say and not fork.follow_up) for fork in self.state.forks)
+
+    @property
+    def activity(self) -> str:
+        if self.waiting:
+            return self.waiting
+        if step := self.state.open_step():
+            return f"running {', '.join(dict.fromkeys(one.call.tool for one in step.calls if not one.result))}…"
+        if self.state.failure and self.state.failure.wait:
+            return "Waiting to try again…"
+        step = self.state.steps[-1] if self.state.steps else None
+        if step and step.progress and not (step.draft or step.reply):
+            return step.progress
+        return "Model is thinking…" if step else "Starting…"
+
+    def is_live(self, step: Step) -> bool:
+        return self.outcome == "running" and (step.reply is None or any(not one.result for one in step.calls))
+
+    def is_folded(self, step: Step) -> bool:
+        steps, forks = self.state.steps, self.state.forks
+        if step.reused and step.number < forks[-1].step:
+            return True
+        return len(steps) > LONG_RUN_STEPS and step.number < len(steps) - 1
+
+    def turns_before(self, step: Step) -> list[ev.RunForked | ev.RunResumed]:
+        """The forks and resumes between the reply before and this one."""
+        before = self.state.steps[step.number - 2].reply if step.number > 1 else None
+        start, end = before.seq if before else 0, step.reply.seq if step.reply else math.inf
+        turns: list[ev.RunForked | ev.RunResumed] = [*self.state.forks, *self.state.resumes]
+        return sorted((turn for turn in turns if start < turn.seq < end), key=lambda turn: turn.seq)
+
+    def passages(self, step: Step) -> list[tuple[str, str]]:
+        """What the model wrote, by channel, but for what is shown as an answer."""
+        if step.reply is None:
+            written = {channel: "".join(step.draft.get(channel, ())) for channel in ("thought", "text")}
+            return [(channel, text.lstrip()) for channel, text in written.items() if text.strip()]
+        is_answer = self.earlier_answer(step) or (step is self.state.steps[-1] and self.state.answer)
+        written = {"thought": step.reply.thought, "text": "" if is_answer else step.reply.text}
+        return [(channel, text.strip()) for channel, text in written.items() if text.strip()]
+
+    def earlier_answer(self, step: Step) -> Markup | None:
+        """The answer that a follow-up came after."""
+        if step.reply and not step.calls and step is not self.state.steps[-1]:
+            return markdown(step.reply.text)
+        return None
+
+    def step_marks(self, step: Step) -> list[str]:
+        found = [mark.kind for index in range(len(step.calls)) for mark in self.marked.get((step.number, index), ())]
+        weak = [one.result.outcome for one in step.calls if one.result and one.result.outcome != "ok"]
+        edited = any(one.call.edited or (one.result and one.result.origin == "edited") for one in step.calls)
+        return list(dict.fromkeys([*found, *weak, *["edited"] * edited]))
+
+    @staticmethod
+    def seconds(step: Step) -> float:
+        return sum(summary.seconds(step))
+
+    @staticmethod
+    def value(argument: object) -> str:
+        return json.dumps(argument, ensure_ascii=False) if not isinstance(argument, str) or not argument else argument
+
+    @staticmethod
+    def stretches(result: ev.Observation) -> tuple[str, str, str]:
+        """The source's own words, with our framing before and after them."""
+        start, end = sorted(result.material or (0, len(result.text)))
+        return result.text[:start], result.text[start:end], result.text[end:]
+
+    @staticmethod
+    def change(mark: Mark) -> list[list[tuple[str, bool]]]:
+        """The call before and after, each as stretches of words and whether they changed."""
+        before, after = (re.findall(r"\w+|\W", text)[:CHANGE_WORDS] for text in (mark.before, mark.after))
+        codes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+        return [
+            [("".join(before[a:b]), tag != "equal") for tag, a, b, _, _ in codes if a < b],
+            [("".join(after[a:b]), tag != "equal") for tag, _, _, a, b in codes if a < b],
+        ]

@@ -1,0 +1,84 @@
+"""A run's frames as a stream: the timeline as it stands, then what changes, then how it ended."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from observable_agent import events as ev
+from observable_agent.service import Service
+from observable_agent.state import fold
+from observable_agent.store import RunRow
+from observable_agent.views.html.timeline import Controls, Timeline
+from observable_agent.web.access import Caller
+from observable_agent.web.api import visible
+from observable_agent.web.page.frames import Frame, Frames
+
+QUIET_SECONDS = 1
+"""After this long with no event, the runner is asked what the run is waiting for."""
+
+
+def timeline_for(service: Service, run_id: str, caller: Caller | None, controls: Controls) -> Timeline:
+    state = fold(visible(service.store.read(run_id), caller))
+    row = service.store.row(run_id)
+    return Timeline(state, controls, running=row.status == "running" or row.head > state.seq)
+
+
+async def feed(service: Service, row: RunRow, caller: Caller | None) -> AsyncGenerator[str, None]:
+    """A stream that ends without {"ended"} was cut, and the page opens another."""
+    own = bool(caller and caller.controls(row))
+    timeline = await asyncio.to_thread(timeline_for, service, row.id, caller, "own" if own else "read")
+    timeline.waiting = await _waiting(service, row.id, caller, timeline.running)
+    frames = Frames(timeline)
+    about = {"task": timeline.state.question[:200], "own": own, "outcome": timeline.outcome}
+    yield _encoded([*await asyncio.to_thread(frames.first), {"about": about | {"shared": own and bool(row.share)}}])
+    if timeline.outcome == "running":
+        async with aclosing(_follow(service, frames, caller)) as changes:
+            async for change in changes:
+                if change:
+                    yield _encoded(change)
+    if timeline.outcome == "running":
+        if (await asyncio.to_thread(service.store.row, row.id)).status != "interrupted":
+            return
+        timeline.running, timeline.waiting = False, await _waiting(service, row.id, caller, running=False)
+        yield _encoded(await asyncio.to_thread(frames.last))
+    yield _encoded([{"ended": timeline.outcome}])
+
+
+async def _follow(service: Service, frames: Frames, caller: Caller | None) -> AsyncGenerator[list[Frame], None]:
+    state = frames.timeline.state
+    async with aclosing(_with_silences(service.store.follow(state.id, state.seq))) as events:
+        async for event in events:
+            if event is None:
+                yield frames.waiting(await _waiting(service, state.id, caller, running=True))
+            elif isinstance(event, ev.ModelFinished | ev.RunFinished):  # prices, marks and receipts take a while
+                yield await asyncio.to_thread(frames.after, event)
+            else:
+                yield frames.after(visible([event], caller)[0])
+
+
+async def _with_silences(events: AsyncGenerator[ev.Event, None]) -> AsyncGenerator[ev.Event | None, None]:
+    """The events, and None whenever they go quiet."""
+    async with aclosing(events):
+        while True:
+            coming = asyncio.ensure_future(anext(events, None))
+            try:
+                while not (await asyncio.wait([coming], timeout=QUIET_SECONDS))[0]:
+                    yield None
+            finally:
+                if coming.cancel():
+                    await asyncio.wait([coming])
+            if (event := coming.result()) is None:
+                return
+            yield event
+
+
+async def _waiting(service: Service, run_id: str, caller: Caller | None, running: bool) -> str | None:
+    """Why a run broke off may name the server's files, so that is for the owner alone."""
+    reason = await service.runner.waiting(run_id)
+    owner = caller and caller.is_owner
+    return reason if owner or (running and reason and reason.startswith("Waiting")) else None
+
+
+def _encoded(frames: list[Frame]) -> str:
+    return "".join(f"data:{json.dumps(frame, ensure_ascii=False)}\n\n" for frame in frames)

@@ -1,0 +1,56 @@
+"""What only the page needs. These routes are private: they may change in any release."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+
+from observable_agent.store import caps
+from observable_agent.views.html.comparison import comparison
+from observable_agent.web.access import Anyone, OwnRun, ReadableRun, TheCaller, TheService, run_for
+from observable_agent.web.api import visible
+from observable_agent.web.page.feed import feed, timeline_for
+from observable_agent.web.page.playback import moments
+from observable_agent.web.page.recordings import recording
+from observable_agent.web.page.warming import Warming
+from observable_agent.web.sse import EventStream, while_shared
+
+router = APIRouter(prefix="/ui", include_in_schema=False)
+
+
+@router.get("/session")
+def read_session(request: Request, service: TheService, caller: TheCaller) -> dict[str, Any]:
+    warming: Warming = request.app.state.warming
+    message = warming.message
+    if warming.state == "failed" and not caller.is_owner:  # the cause may name the server's files
+        message = "The model couldn't be loaded. Try again later."
+    return {
+        "owner": caller.is_owner,
+        "runs_left": caller.visitor and caps.runs_left(service.store.database, caller.visitor, service.settings),
+        "model": {"state": warming.state, "message": message},
+    }
+
+
+@router.get("/runs/{run_id}/feed")
+async def follow_run(row: ReadableRun, service: TheService, caller: Anyone) -> EventStream:
+    frames = feed(service, row, caller)
+    return EventStream(frames if caller and caller.controls(row) else while_shared(service, row, frames))
+
+
+@router.get("/runs/{run_id}/playback")
+def play_run(row: ReadableRun, service: TheService, caller: Anyone) -> JSONResponse:
+    played = moments(visible(service.store.read(row.id), caller))
+    return JSONResponse({"label": "A stored run, played back.", "moments": played})
+
+
+@router.get("/recordings/{name}")
+def play_recording(name: str) -> JSONResponse:
+    one = recording(name)
+    return JSONResponse({"label": f"A real run, chosen to be shown. {one.label}", "moments": moments(one.events())})
+
+
+@router.get("/runs/{run_id}/compare/{other_id}")
+def compare_runs(other_id: str, row: OwnRun, service: TheService, caller: TheCaller) -> dict[str, str]:
+    a, b = (timeline_for(service, one.id, caller, "none") for one in (row, run_for(service, caller, other_id)))
+    return {"html": str(comparison(replace(a, prefix="a"), replace(b, prefix="b")))}

@@ -1,0 +1,61 @@
+// Talking to the server. Every path is relative, so the page works under any prefix.
+
+import { $, make } from "./dom.js";
+import { token } from "./identity.js";
+
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const runPath = (id, rest = "") => `api/v1/runs/${encodeURIComponent(id)}${rest}`;
+
+/** `body` is sent as JSON, unless it is a file. Empty values in `query` are left out. */
+export async function request(path, { method = "GET", body, query = {}, signal } = {}) {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  const headers = $("#oa").dataset.public === "true" ? { Authorization: `Bearer ${token()}` } : {};
+  if (body && !(body instanceof Blob)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(search.size ? `${path}?${search}` : path, { method, headers, body, signal }).catch(
+    (error) => {
+      throw signal?.aborted ? error : new Error("The server can't be reached. Check that it is running, and try again.");
+    },
+  );
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({}));
+  throw new Refusal(detail ?? `The server answered ${response.status}. Try again.`, response.status);
+}
+
+export const get = async (path, options) => parseExactly(await (await request(path, options)).text());
+export const post = (path, body) => get(path, { method: "POST", body });
+
+/** An id of twenty digits among a call's arguments must come through a fork unchanged. */
+export function parseExactly(json) {
+  return JSON.parse(json, (_, value, context) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) && context ? JSON.rawJSON(context.source) : value,
+  );
+}
+
+/** The data of server-sent events. EventSource can't send a token. */
+export async function* stream(path, options) {
+  const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read; !(read = await reader.read()).done; ) {
+    const lines = read.value.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
+}
+
+export async function download(path, name, query) {
+  const href = URL.createObjectURL(await (await request(path, { query })).blob());
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));

@@ -1,0 +1,46 @@
+// The token that says who is asking on a public server.
+
+const VISITOR = "observable-agent-visitor";
+const OWNER = "observable-agent-owner";
+
+let visitor;
+let owner = stored(OWNER);
+
+export function token() {
+  return owner || (visitor ??= stored(VISITOR) || cookie() || newVisitor());
+}
+
+export function setOwner(secret) {
+  owner = secret;
+  store(OWNER, secret);
+}
+
+function newVisitor() {
+  const bytes = crypto.getRandomValues(new Uint8Array(24));
+  const secret = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  // A frame that is denied storage may still keep a partitioned cookie. The server never reads it.
+  if (!store(VISITOR, secret)) {
+    allowed(() => (document.cookie = `${VISITOR}=${secret}; Max-Age=31536000; Secure; SameSite=None; Partitioned`));
+  }
+  return secret;
+}
+
+function cookie() {
+  return allowed(() => document.cookie.match(`(?:^|; )${VISITOR}=(\\w+)`)?.[1]);
+}
+
+function stored(name) {
+  return allowed(() => localStorage.getItem(name));
+}
+
+function store(name, value) {
+  return allowed(() => (localStorage.setItem(name, value), true));
+}
+
+function allowed(access) {
+  try {
+    return access();
+  } catch {
+    return undefined;
+  }
+}

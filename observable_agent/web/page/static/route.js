@@ -1,0 +1,15 @@
+// Where the reader is. It all lives in the address's fragment, which never reaches a server's log.
+
+export const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+export function link(place) {
+  return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
+}
+
+export function go(place) {
+  location.hash = link(place);
+}
+
+export function entitle(words) {
+  document.title = words ? `${words.slice(0, 60)} · Observable Agent` : "Observable Agent";
+}

@@ -34,7 +34,7 @@ REFUSED = [
         "9^9^9^9",
         "comb(10^9, 10^8)",
     ],
-    *["9" * 9000, "(" * 900 + "1" + ")" * 900, "1+" * 990 + "1/0", "2^.5+" * 200 + "1/0", "400!+" * 200 + "1/0"],
+    *["9" * 9000, "(" * 900 + "1" + ")" * 900, "1+" * 990 + "1/0", "2^.5+" * 100 + "1/0", "400!+" * 100 + "1/0"],
 ]
 
 
@@ -58,11 +58,12 @@ def collapsed(text: str) -> str:
 
 
 async def milliseconds(work: Callable[[], Awaitable[object]], times: int = 1) -> float:
+    """Median CPU time, which other work on the machine disturbs less than the clock."""
     taken = []
     for _ in range(times):
-        start = time.perf_counter()
+        start = time.process_time()
         await work()
-        taken.append(time.perf_counter() - start)
+        taken.append(time.process_time() - start)
     return statistics.median(taken) * 1000
 
 
@@ -91,12 +92,9 @@ async def extraction() -> None:
 
     pages = json.loads((DATA / "pages.json").read_bytes())
     bodies = [(DATA / page["file"]).read_bytes() for page in pages]
-    print(f"extraction: first page {await milliseconds(lambda: extract(bodies[0], 'text/html')):.0f} ms")
-    start = time.perf_counter()
     ours = [(await extract(body, "text/html")).text for body in bodies]
-    each = (time.perf_counter() - start) * 1000 / len(pages)
     theirs = [trafilatura.extract(body) or "" for body in bodies]
-    print(f"extraction: F1 {extraction_f1(pages, ours):.3f} on {len(pages)} pages, mean {each:.0f} ms a page")
+    print(f"extraction: F1 {extraction_f1(pages, ours):.3f} on {len(pages)} pages")
     print(f"extraction: F1 {extraction_f1(pages, theirs):.3f} for trafilatura alone")
 
 

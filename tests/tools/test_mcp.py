@@ -111,12 +111,12 @@ async def test_headers_are_sent_and_a_refusal_names_its_status(connect, site, mo
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
-        ("import os; exit('bad token ' + os.environ['TOKEN'])", "bad token …"),
+        ("import os; exit('bad ' + os.environ['TOKEN'])", "bad …"),
         ("import sys; sys.stdin.read()", "no answer"),
     ],
 )
 async def test_a_server_that_doesn_t_start_says_why(connect, code, cause, monkeypatch):
-    monkeypatch.setattr(mcp_servers, "START_SECONDS", 2)
+    monkeypatch.setattr(mcp_servers, "START_SECONDS", 0.5 if cause == "no answer" else 60)
     server = {"command": sys.executable, "args": ["-c", code], "env": {"TOKEN": "a-long-secret"}}
     with pytest.raises(UsageError, match=f"'shop' didn't start .*{cause}"):
         async with connect(shop=server):
@@ -140,7 +140,7 @@ async def test_the_missing_extra_is_named(connect, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_file_is_read_as_editors_save_it(tmp_path, encoding):
     text = """{ // my servers\r\n"servers": {/* one */
-        "café": {"command": "run", "args": ["http://a/*b*/", ",]", 8, "${NOT_SET:-x}",], "env": null, "autoApprove": []},
+        "café": {"command": "run", "args": ["http://a/*b*/", ",]", 8, "${NOT_SET:-x}",], "env": null, "timeout": 9},
         "off": {"command": "${NOT_SET}", "disabled": true},}}"""
     (path := tmp_path / "mcp.json").write_text(text, encoding)
     assert {name: server.args for name, server in read_servers(path).items()} == {

@@ -224,6 +224,11 @@ async def test_a_dripping_body_is_cut_and_a_silent_server_is_an_error(site, monk
 HEAVY = ("<div><p>word <b>and</b></p><ul><li>x</li></ul></div>" * 90_000).encode()
 
 
+async def test_a_page_too_large_for_extraction_is_read_whole():
+    page = await pool.extract(b"<nav>Menu</nav>" + b"<p>Row</p>" * 41_000, "text/html")
+    assert page.text == "Menu" + "\nRow" * 41_000
+
+
 async def test_a_page_that_takes_too_long_to_parse_is_given_up_and_the_next_is_read(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(pool, "MAX_SECONDS", 0.2)

@@ -10,7 +10,7 @@ from observable_agent.tools.tool import ToolError, brief
 
 MAX_CHARS = 10_000
 MAX_TOKENS = 2000
-MAX_FUNCTIONS = 200
+MAX_FUNCTIONS = 100
 MAX_DEPTH = 50
 NOT_A_SUM = "that is not one complete arithmetic expression. Send numbers and operators, such as (2 + 3) * 4."
 
@@ -27,6 +27,10 @@ _TOKEN = re.compile(
     rf"(?P<number>(?:(?:(?:{_GROUPED})(?!\d)|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)"
     rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
     r"|(?P<name>log10|log2|[^\W\d]+)|\*\*|//|\S"
+)
+_LOOSE = re.compile(
+    rf"(?<![a-z])(?!log10|log2|mod)(?:{'|'.join(FUNCTIONS)}) *(?:[\d.]+|pi) ?(?:\*\*|[!%°a-z])"  # sin 30°, ln 2^2, √2π
+    rf"|\b\d/\d\d? ?(?:{'|'.join(_SCALES)})\b"  # 1/2 million
 )
 _NOT_NUMBERS = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b|\b0x[\da-f]+|\b\d+:\d\d\b")
 
@@ -47,7 +51,10 @@ def read_sum(expression: str) -> Sum:
         raise ToolError(
             f"{brief(found[0])} is ambiguous: it may be a date, time or code. Use plain numbers and spaces."
         )
-    reader = _Reader(_with_commas_settled(respelled(text)))
+    plain = respelled(text)
+    if found := _LOOSE.search(plain):
+        raise ToolError(f"'{brief(found[0])}' is ambiguous: add brackets to show what belongs together.")
+    reader = _Reader(_with_commas_settled(plain))
     try:
         tree = ast.parse(reader.python(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):

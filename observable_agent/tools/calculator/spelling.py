@@ -21,6 +21,7 @@ _REWRITES = [
     # Python
     (r"\b(?:math|np|numpy)\.log\(", "logarithm("),
     (r"\b(?:math|np|numpy|statistics)\.(?=[a-z])", ""),
+    (r"\b(?:ndigits|decimals) ?=", ""),
     # Money
     (r"\bus\$|[$€£¥₹₩]|(?<![a-z])(?:usd|eur|gbp|dollars?|euros?)(?![a-z])", ""),
     # Words
@@ -36,6 +37,7 @@ _REWRITES = [
     (r"(?<![a-z])per ?cent\b", "%"),
     (r"(?<![a-z])deg(?:rees?)?\b(?!\()", "°"),
     (r"(?<![\d.])([\d.]+) ?% off\b", r"(1 - \1%) *"),
+    (r"/ ?([\d.]+ ?%) of ([\d.,]*\d)", r"/(\1 * \2)"),
     (r"\bof\b", "*"),
     (r"\|([^|]+)\|", r" abs(\1)"),
     (r"(?<![\d.,/^])(\d+) (\d+/\d+)(?![\d.])", r"(\1 + \2)"),

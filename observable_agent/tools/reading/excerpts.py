@@ -71,7 +71,7 @@ def _outside_figure(text: str, at: int) -> int:
 def _matches(page: Page, text: str, url: str, term: str, offset: int) -> Observation:
     if len(term) > MAX_FIND_CHARS:
         raise ArgumentError("find is too long: give a word or two.")
-    plain, words = text.translate(_PLAIN), unicodedata.normalize("NFC", term).translate(_PLAIN).split()
+    plain, words = _plain(text), _plain(unicodedata.normalize("NFC", term)).split()
     places = _places(plain, words, offset) or _places_of_most(plain, words, offset)
     if not places:
         where = "the rest of " if offset else ""
@@ -92,6 +92,11 @@ def _matches(page: Page, text: str, url: str, term: str, offset: int) -> Observa
     passages = "\n…\n".join(filter(None, (text[start:end].strip() for start, end in spans)))
     note = f"[Passages at offset {', '.join(str(start) for start, _ in spans)}.{further}]{_shortfall(page)}"
     return framed([page.title, passages], url, note, cut=bool(further) or not page.whole)
+
+
+def _plain(text: str) -> str:
+    """In pieces, so that the event loop gets its turn during a long page."""
+    return "".join(text[at : at + 50_000].translate(_PLAIN) for at in range(0, len(text), 50_000))
 
 
 def _places(text: str, words: list[str], offset: int) -> list[int]:

@@ -10,6 +10,8 @@ import lxml.html
 from observable_agent.tools.reading.page import Page
 from observable_agent.tools.reading.tables import table_lines
 
+MAX_EXTRACTED_ELEMENTS = 40_000
+"""Above this, picking out the main text takes too long, and all the text is kept."""
 _BLOCK = re.compile(
     "address|article|aside|blockquote|br|caption|d[dlt]|details|div|figcaption|figure|footer|form|h[1-6r]|header|li"
     "|main|nav|[ou]l|option|p|pre|section|summary|table|tr"
@@ -32,11 +34,11 @@ def web_page(markup: str) -> Page:
     tree = _parsed(markup)
     title = " ".join((tree.findtext(".//title") or "").split())
     _label_tables(tree)
-    main = trafilatura.extract(copy.deepcopy(tree), include_comments=False)
+    small = tree.xpath("count(//*)") <= MAX_EXTRACTED_ELEMENTS
+    main = trafilatura.extract(copy.deepcopy(tree), include_comments=False) if small else None
     _drop(tree.xpath(_UNSEEN))
     visible = _text(tree)
-    page = Page(title, main or visible)
-    return Page(title, page.text, page.lacks(visible))
+    return Page(title, main, Page(text=main).lacks(visible)) if main else Page(title, visible)
 
 
 def wiki_article(markup: str) -> Page:

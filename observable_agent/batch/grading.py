@@ -5,6 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from decimal import Decimal
+from itertools import pairwise
 
 from observable_agent.views.receipts.dates import Date, Day, dates
 from observable_agent.views.receipts.numbers import Number, numbers
@@ -14,13 +15,14 @@ TOLERANCE = Decimal("1e-12")
 """Relative. It forgives floating-point noise, and no rounding."""
 
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
-_VERDICT = re.compile(r"\b(?:yes|true|false|no(?![ -]\w))\b", re.IGNORECASE)  # not "no record"
+_VERDICT = re.compile(r"\b(?:yes|true|false|no(?!-| (?!(?:it|s?he|they|the|there|both)\b)\w))\b", re.IGNORECASE)
+"""The "no" of "no record" is no verdict."""
 _NEGATED = re.compile(r"(?:\bnot|n['’]t) \Z", re.IGNORECASE)
 _LETTER = re.compile(r"(?<![\w'’.-])(?:[B-HJ-Z]|[AI](?! (?!is\b)[a-z]))(?![\w'’+#-]|\.\w)")
 _ASIDES = re.compile(r"https?://\S+|\[\d{1,2}\]|^ *\d{1,2}[.)] (?=\S)|[*]{2}|`", re.MULTILINE)
 _LABEL = re.compile(r"\banswer(?: is\b:?| ?[:=])|\\boxed\{|^#### ?(?=[-$\d])", re.IGNORECASE | re.MULTILINE)
-_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n")
-_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|finally|actually|total|result)\b|=", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n| (?=(?:but|so) )")
+_CONCLUDES = re.compile(r"\b(?:so|but|therefore|thus|hence|finally|actually|total|result)\b|=", re.IGNORECASE)
 _OPERATOR_BEFORE = re.compile(r"[\d)%] ?[-+*/×x÷^] ?\(?\Z")
 _OPERATOR_AFTER = re.compile(r"\)? ?[-+*/×x÷^] ?[($€£]*\d[^=\n]{0,80}=|\)? ?= ?[-$€£]*\d")
 _IDEOGRAPH = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -33,10 +35,6 @@ def is_correct(answer: str, expected: str, task: str = "") -> bool:
         return any(_matches(answer, one.strip(), task) for one in expected.split(OR) if one.strip())
 
 
-def whole_date(text: str) -> Date | None:
-    return next((date for date in dates(text) if (date.start, date.end) == (0, len(text))), None)
-
-
 def _matches(answer: str, expected: str, task: str) -> bool:
     bare = expected.removesuffix(".")
     if answer.strip().removesuffix(".").casefold() == bare.casefold():
@@ -46,8 +44,8 @@ def _matches(answer: str, expected: str, task: str) -> bool:
         return said is not None and (_VERDICTS[said[0].casefold()] != _negated(answer, said.start())) == verdict
     if len(bare) == 1 and bare.isascii() and bare.isalpha():
         return _LETTER.findall(_labelled(answer) or answer)[:1] == [bare.upper()]
-    if date := whole_date(bare):
-        return any(_same_date(date, other) for other in dates(answer))
+    if whole := [date for date in dates(bare) if date.end - date.start == len(bare)]:
+        return any(_same_date(whole[0], other) for other in dates(answer))
     if number := _whole_number(bare):
         return any(_same_number(number, other) for other in _final_numbers(answer, task))
     wanted = _words(expected)
@@ -88,11 +86,17 @@ def _labelled(answer: str) -> str:
 
 
 def _results(text: str) -> list[Number]:
-    """Leaves out the operands of a sum, and numbers that the text denies."""
+    """Leaves out the operands of a sum, numbers that the text denies, and guesses such as "18 or 19"."""
+    found = [number for number in numbers(text) if number.form != "hint"]
+    guesses = set()
+    for a, b in reversed(list(pairwise(found))):
+        joint = text[a.end : b.start].strip(", ")
+        if (joint == "or" and not _same_number(a, b)) or (not joint and b.start in guesses):
+            guesses |= {a.start, b.start}
     return [
         number
-        for number in numbers(text)
-        if number.form != "hint"
+        for number in found
+        if number.start not in guesses
         and not _OPERATOR_BEFORE.search(text, max(0, number.start - 5), number.start)
         and not _OPERATOR_AFTER.match(text, number.end)
         and not _negated(text, number.start)

@@ -1,0 +1,117 @@
+"""Reads a file of tasks, and checks all of it before anything runs."""
+
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from observable_agent import config
+from observable_agent.batch import formats
+from observable_agent.batch.columns import Columns
+from observable_agent.batch.expected import expected_answers
+from observable_agent.batch.formats import Cells, Header, LineError
+from observable_agent.batch.schemas import Task
+from observable_agent.errors import UsageError
+
+MAX_BYTES = 100_000_000
+MAX_ROWS = 50_000
+
+_FORMATS = {".csv": "table", ".tsv": "table", ".jsonl": "json", ".ndjson": "json", ".json": "json"}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
+_BEGINS_AS_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.DOTALL)
+_INVISIBLE = " \t\n\0\u200b"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about the file. Whatever is None is worked out."""
+
+    columns: Columns = field(default_factory=Columns)
+    format: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+def load(path: Path, layout: Layout) -> list[Task]:
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path} can't be read ({error.strerror}). Give the path of a file of tasks.") from None
+    try:
+        return loads(data, path.suffix, layout)
+    except UsageError as error:
+        raise UsageError(f"{path}{',' if isinstance(error, LineError) else ':'} {error}") from None
+
+
+def loads(data: bytes, suffix: str, layout: Layout) -> list[Task]:
+    text = _decoded(data, layout.encoding)
+    kind = layout.format or _FORMATS.get(suffix.lower()) or ("json" if _BEGINS_AS_JSON.match(text) else None)
+    header = None if kind in ("json", "lines") else _header(text, layout.columns, kind == "table")
+    if header:
+        found = formats.from_table(text, header, layout.columns)
+    else:
+        found = formats.from_json(text, layout.columns) if kind == "json" else formats.from_lines(text)
+    rows = list(_checked(found))
+    if header and rows and rows[-1].task.casefold().rstrip(":") in ("total", "grand total", "sum"):
+        rows.pop()  # a spreadsheet's own last row
+    if not rows:
+        raise UsageError("it holds no tasks. Write one on each line.")
+    answers = expected_answers(rows, layout.decimal, semicolons=header is not None and header.separator == ";")
+    return [Task(id=row.id or None, task=row.task, expected=answer) for row, answer in zip(rows, answers, strict=True)]
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"it is over the limit of {MAX_BYTES // 10**6} MB. Split it, or drop the unused columns.")
+    if data.startswith(_WORKBOOKS):
+        raise UsageError("it is a workbook or an archive, not text. Save the tasks as CSV UTF-8.")
+    try:
+        text = data.decode(encoding or json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        advice = "Save the file as UTF-8, or name its encoding, as in --encoding cp1252."
+        raise LineError(data.count(b"\n", 0, error.start) + 1, f"this isn't {error.encoding} text. {advice}") from None
+    except (LookupError, ValueError):
+        raise UsageError(f"{encoding!r} isn't an encoding of text. Try utf-8, cp1252 or shift_jis.") from None
+    text = re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "").rstrip("\x1a")
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text  # as copied from a chat
+
+
+def _header(text: str, columns: Columns, required: bool) -> Header | None:
+    header = formats.find_header(text, columns)
+    if required or columns != Columns():
+        if header or not text.strip():
+            return header
+        raise UsageError(
+            f"no header names {repr(columns.task) if columns.task else 'the task'}; the file begins "
+            f"{text.lstrip()[:80].splitlines()[0]!r}. Add a header such as 'task,expected', or choose a column with "
+            "--task-column, or pass --format lines for one task a line."
+        )
+    # A plain list may well hold "Question, what is 2+2?", so it takes more than that to make it a table.
+    if header and (header.likeness > 1 or (len(header.names) == 1 and header.line == 1)):
+        return header if header.likeness > 1 else header._replace(separator="\t")
+    return None
+
+
+def _checked(found: Iterable[Cells]) -> Iterator[Cells]:
+    count = 0
+    for line, *cells in found:
+        row = Cells(line, *(_tidy(str(cell)) for cell in cells))
+        if not row.task:
+            if row.expected:
+                raise LineError(line, "it has an expected answer but no task. Add the task, or remove the row.")
+            continue
+        if max(len(row.task), len(row.expected), len(row.id)) > config.MAX_TASK_CHARS:
+            raise LineError(line, f"a value is over the limit of {config.MAX_TASK_CHARS:,} characters. Shorten it.")
+        if (count := count + 1) > MAX_ROWS:
+            raise LineError(line, f"the file is over the limit of {MAX_ROWS:,} tasks. Split it here.")
+        yield row
+
+
+def _tidy(cell: str) -> str:
+    """Differences that nobody can see mustn't make a task another task."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip(_INVISIBLE).strip()

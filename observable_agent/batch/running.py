@@ -1,0 +1,175 @@
+"""Works through a batch's rows, a few at a time, until all are done or something stands in the way."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from observable_agent import events as ev
+from observable_agent.batch.obstacles import DOUBTFUL, LASTING, PASSING, is_final
+from observable_agent.batch.schemas import Task
+from observable_agent.errors import ConflictError, NotFoundError
+from observable_agent.runner import Runner
+from observable_agent.service import Service, stop
+from observable_agent.store import RunRow, Store, batches
+from observable_agent.store.batches import BatchRow
+
+FAILURES_IN_A_ROW = 3
+
+
+class Listener(Protocol):
+    def began(self, done: list[BatchRow], left: int) -> None: ...
+    def settled(self, position: int, end: ev.RunFinished | None) -> None: ...
+    def note(self, message: str) -> None: ...
+
+
+class BatchRunner:
+    """Several processes may work on one batch. Each row's run has one driver, and the others wait for it."""
+
+    def __init__(self, service: Service, batch_id: str, listener: Listener, *, at_once: int, wait: float) -> None:
+        self._service, self._store, self._batch_id, self._listener = service, service.store, batch_id, listener
+        self._at_once, self._wait = at_once, wait
+        self._left: deque[BatchRow] = deque()
+        self._obstacle: ev.RunFinished | None = None
+        self._replies = 0
+        self._failures = 0
+        """The doubtful ones since the model last replied."""
+
+    async def run(self) -> ev.RunFinished | None:
+        """The failure that paused the batch, if one did."""
+        await asyncio.to_thread(self._plan)
+        waited = False
+        while self._left:
+            await self._round()
+            obstacle = self._obstacle
+            if obstacle is None or (obstacle.reason in DOUBTFUL and self._failures < FAILURES_IN_A_ROW):
+                continue  # a row that was under way has since shown that the server works
+            if obstacle.reason not in PASSING or not self._wait or (waited and not self._replies):
+                return obstacle
+            self._listener.note(f"The model's rate limit was reached, so the batch waits for {self._wait:g} s.")
+            await asyncio.sleep(self._wait)
+            waited = True
+        return None
+
+    def _plan(self) -> None:
+        done, left = list[BatchRow](), list[BatchRow]()
+        doubtful = set()
+        for row in self._rows():
+            end = self._ending(row.run) if row.run and row.run.outcome == "failed" else None
+            (done if (row.run and row.run.complete) or is_final(end) else left).append(row)
+            if end and end.reason in DOUBTFUL:
+                doubtful.add(row.position)
+        # Rows that may fail every time go last, or they could pause each restart before it got anywhere.
+        self._left.extend(sorted(left, key=lambda row: row.position in doubtful))
+        self._listener.began(done, len(left))
+
+    async def _round(self) -> None:
+        """Once something blocks the way no row is begun, but those under way go on."""
+        self._obstacle, self._replies = None, 0
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(self._at_once, len(self._left))):
+                    group.create_task(self._work())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _work(self) -> None:
+        while self._left and not self._obstacle:
+            row = self._left.popleft()
+            run = await self._settle(row)
+            end = await asyncio.to_thread(self._ending, run) if run else None
+            if end and end.reason in LASTING | PASSING:
+                self._left.appendleft(replace(row, run=run))
+                if self._obstacle is None or end.reason in LASTING:
+                    self._obstacle = end
+                continue
+            if end and end.reason in DOUBTFUL:
+                self._failures += 1
+                if self._failures >= FAILURES_IN_A_ROW:
+                    self._obstacle = self._obstacle or end
+            self._listener.settled(row.position, end)
+
+    async def _settle(self, row: BatchRow) -> RunRow | None:
+        """Give the row one try, here or in another process. `row.run` is its run as we last saw it."""
+        while True:
+            run = await self._run_of(row)
+            if run and run.status == "running":
+                with suppress(NotFoundError):
+                    await self._follow(self._store.follow(run.id, run.head))
+                continue
+            if run and (run.complete or (run.outcome == "failed" and (not row.run or run.head > row.run.head))):
+                return run
+            with suppress(ConflictError):  # another process got there first
+                await self._drive(row, run)
+                return await self._run_of(row)
+
+    async def _drive(self, row: BatchRow, run: RunRow | None) -> None:
+        beginning = asyncio.create_task(self._begin(row, run))
+        try:
+            run_id = await asyncio.shield(beginning)
+        except asyncio.CancelledError:  # Ctrl-C must leave no run half made, or going on with nobody watching
+            with suppress(ConflictError):
+                await stop(self._store, await beginning)
+            raise
+        with suppress(NotFoundError):  # deleted meanwhile
+            await self._follow(self._service.watch(run_id, run.head if run else 0))
+
+    async def _begin(self, row: BatchRow, run: RunRow | None) -> str:
+        service = self._service
+        if run:
+            await service.resume(run)
+            return run.id
+        claiming = _Claiming(service.runner, self._store, self._batch_id, row.position)
+        task = Task.model_validate_json(row.data).task
+        return await Service(service.setup, self._store, service.tools, claiming).start(task)
+
+    async def _follow(self, events: AsyncGenerator[ev.Event, None]) -> None:
+        async with aclosing(events):
+            async for event in events:
+                if isinstance(event, ev.ModelProgress):
+                    self._listener.note(event.message)
+                elif isinstance(event, ev.ModelFinished):
+                    self._replies += 1
+                    self._failures = 0
+
+    async def _run_of(self, row: BatchRow) -> RunRow | None:
+        return (await asyncio.to_thread(self._rows, row.position))[0].run
+
+    def _rows(self, position: int | None = None) -> list[BatchRow]:
+        with self._store.database.read() as connection:
+            return batches.rows_of(connection, self._batch_id, position)
+
+    def _ending(self, run: RunRow) -> ev.RunFinished | None:
+        last = self._store.read(run.id, after=run.head - 1, limit=1)
+        return last[0] if last and isinstance(last[0], ev.RunFinished) else None
+
+
+@dataclass(frozen=True)
+class _Claiming:
+    """Lets a new run be driven only once its row points at it, so neither a race nor a crash pays for a row twice."""
+
+    runner: Runner
+    store: Store
+    batch_id: str
+    position: int
+
+    @property
+    def driver(self) -> str:
+        return self.runner.driver
+
+    async def submit(self, run_id: str) -> None:
+        if not await asyncio.to_thread(batches.claim, self.store.database, self.batch_id, self.position, run_id):
+            await asyncio.to_thread(self.store.delete, run_id)
+            raise ConflictError("The row has a run already.")
+        await self.runner.submit(run_id)
+
+    async def waiting(self, run_id: str) -> str | None:
+        return await self.runner.waiting(run_id)
+
+    async def settled(self, run_id: str) -> None:
+        await self.runner.settled(run_id)
+
+    async def aclose(self) -> None:
+        await self.runner.aclose()

@@ -1,0 +1,87 @@
+"""A batch in a terminal: its progress, and its report."""
+
+import time
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+from rich.text import Text
+
+from observable_agent.batch.obstacles import PASSING
+from observable_agent.batch.schemas import Report, Row
+from observable_agent.events import RunFinished
+from observable_agent.store.batches import Batch, BatchRow
+from observable_agent.views.terminal import one_line, plain
+from observable_agent.views.wording import count, dollars
+
+LISTED_ROWS = 20
+LINE_SECONDS = 5
+
+
+class Bar:
+    """A bar on a terminal. In a pipe or a log file, a line every few seconds."""
+
+    def __init__(self, console: Console, batch: Batch, base_url: str | None) -> None:
+        columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+        self.progress = Progress(*columns, console=console, disable=not console.is_terminal)
+        self._console, self._batch, self._base_url = console, batch, base_url
+        self._bar = self.progress.add_task("")
+        self._done = self._rows = 0
+        self._printed = time.monotonic()
+
+    def began(self, done: list[BatchRow], left: int) -> None:
+        batch, self._done, self._rows = self._batch, len(done), len(done) + left
+        self.progress.reset(self._bar, total=self._rows, completed=self._done)
+        self.note(f"Batch {batch.id}: {count(self._rows, 'row')} of {batch.name}, on {batch.model}.")
+        if done:
+            self.note(f"Skipping {count(len(done), 'row')} done already; --fresh would start again.")
+        if moved := sum(row.run is not None and row.run.base_url != self._base_url for row in done):
+            self.note(f"{moved:,} of them ran at another address. If that served another model, pass --fresh.")
+
+    def settled(self, position: int, end: RunFinished | None) -> None:
+        self._done += 1
+        self.progress.advance(self._bar)
+        if end and end.outcome == "failed":
+            self.note(f"Row {position} failed ({end.reason}).")
+        if self.progress.disable and (self._done == self._rows or time.monotonic() - self._printed > LINE_SECONDS):
+            self._printed = time.monotonic()
+            self.note(f"{self._done}/{self._rows} rows")
+
+    def note(self, message: str) -> None:
+        self._console.print(Text(plain(message)), soft_wrap=True)
+
+
+def report_lines(report: Report) -> Iterator[str]:
+    amiss = [row for row in report.rows if row.correct is False or row.outcome not in ("answered", "pending")]
+    yield from map(_line, amiss[:LISTED_ROWS])
+    if len(amiss) > LISTED_ROWS:
+        yield f"… and {len(amiss) - LISTED_ROWS:,} more. -o FILE.csv and --json hold every row."
+    if amiss:
+        yield ""
+    totals = report.totals
+    yield f"Batch {report.id} · {report.name} · {report.model} · {report.status}"
+    yield f"{count(totals.rows, 'row')}: {', '.join(f'{n:,} {outcome}' for outcome, n in totals.outcomes.items())}"
+    if score := report.accuracy:
+        interval = f"95% interval {score.low:.1%} to {score.high:.1%}"
+        yield f"Accuracy {score.rate:.1%}: {score.correct:,} of {score.graded:,} graded ({interval})"
+    elif not any(row.expected for row in report.rows):
+        yield "No accuracy, as no expected answers were found. --expected-column names their column."
+    facts = [count(totals.steps, "step"), count(totals.revisions, "revision"), count(totals.unfound, "unfound figure")]
+    if totals.input_tokens is not None:
+        facts.append(f"{totals.input_tokens:,} tokens in, {totals.output_tokens:,} out")
+    yield " · ".join(facts + ([] if totals.cost is None else [dollars(totals.cost)]))
+
+
+def how_to_go_on(report: Report, obstacle: RunFinished | None, fresh: bool) -> str:
+    left = count(report.totals.rows - report.totals.done, "row")
+    cause = f" ({obstacle.reason}): {obstacle.message}" if obstacle else "."
+    slower = " A lower --concurrency may help." if obstacle and obstacle.reason in PASSING else ""
+    again = f"run the same command again{', without --fresh' * fresh}"
+    return f"The batch is paused with {left} left{cause}\nNothing is lost. To go on, {again}.{slower}"
+
+
+def _line(row: Row) -> str:
+    what = row.error.message if row.error else row.answer or ""
+    expected = f"expected {one_line(row.expected, 40)}, got: " if row.expected and row.answer and not row.error else ""
+    verdict = "wrong" if row.outcome == "answered" else row.outcome
+    return f"row {row.row:<4} {row.run_id}  {verdict:9} {expected}{one_line(what, 120)}".rstrip()

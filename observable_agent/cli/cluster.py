@@ -1,0 +1,5 @@
+"""Commands for many machines."""
+
+import typer
+
+commands = typer.Typer()

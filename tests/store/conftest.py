@@ -1,0 +1,24 @@
+import pytest
+
+from observable_agent.store import Store
+from tests.support.postgres import Postgres
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'store.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(url):
+    store = Store(url)
+    yield store
+    store.database.engine.dispose()

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from observable_agent import __version__
-from observable_agent.cli import batches, records, running, serving
+from observable_agent.cli import batches, cluster, doctor, records, running, serving
 from observable_agent.errors import AgentError, UsageError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _group in (running, records, batches, serving):
+for _group in (running, records, batches, serving, cluster, doctor):
     app.add_typer(_group.commands)
 
 

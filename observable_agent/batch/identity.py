@@ -13,7 +13,7 @@ from observable_agent.batch.schemas import Task
 from observable_agent.log import known_secrets
 from observable_agent.service import Service
 from observable_agent.store import batches
-from observable_agent.store.batches import Batch
+from observable_agent.store.batches import Batch, BatchRow
 from observable_agent.store.tables import batches as table
 from observable_agent.views.terminal import plain
 
@@ -29,8 +29,8 @@ def open_batch(service: Service, name: str, tasks: Sequence[Task], *, fresh: boo
         if not fresh and (same := batches.newest(connection, table.c.fingerprint == fingerprint)):
             return same
         earlier = batches.newest(connection, table.c.fingerprint.startswith(agent), table.c.name == name)
-        runs = _runs(connection, earlier) if earlier and not fresh else {}
-        contents = [(line, runs.get(key)) for line, key in zip(data, task_keys(tasks), strict=True)]
+        rows = _rows(connection, earlier) if earlier and not fresh else {}
+        contents = [_carried(line, rows.get(key)) for line, key in zip(data, task_keys(tasks), strict=True)]
         return batches.create(connection, name, plain(model), fingerprint, contents)
 
 
@@ -42,10 +42,17 @@ def _agent(service: Service, model: str) -> str:
     return _digest([model, setup.instructions or config.INSTRUCTIONS, setup.settings.max_steps, tools, code])
 
 
-def _runs(connection: Connection, batch: Batch) -> dict[tuple[str, int], str]:
+def _rows(connection: Connection, batch: Batch) -> dict[tuple[str, int], BatchRow]:
     rows = batches.rows_of(connection, batch.id)
-    keys = task_keys(Task.model_validate_json(row.data) for row in rows)
-    return {key: row.run.id for key, row in zip(keys, rows, strict=True) if row.run}
+    return dict(zip(task_keys(Task.model_validate_json(row.data) for row in rows), rows, strict=True))
+
+
+def _carried(data: str, earlier: BatchRow | None) -> tuple[str, str | None]:
+    """A row that is wholly unchanged keeps its remembered result, as well as its run."""
+    if not (earlier and earlier.run):
+        return data, None
+    unchanged = Task.model_validate_json(earlier.data) == Task.model_validate_json(data)
+    return earlier.data if unchanged else data, earlier.run.id
 
 
 def _without(secrets: list[str], line: str) -> str:

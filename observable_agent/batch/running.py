@@ -9,6 +9,7 @@ from typing import Protocol
 
 from observable_agent import events as ev
 from observable_agent.batch.obstacles import DOUBTFUL, LASTING, PASSING, is_final
+from observable_agent.batch.results import results
 from observable_agent.batch.schemas import Task
 from observable_agent.errors import ConflictError, NotFoundError
 from observable_agent.runner import Runner
@@ -89,6 +90,8 @@ class BatchRunner:
                 self._failures += 1
                 if self._failures >= FAILURES_IN_A_ROW:
                     self._obstacle = self._obstacle or end
+            # Worked out now, while other rows wait for the model, so that the report needs only to add up.
+            await asyncio.to_thread(results, self._store, self._batch_id, [replace(row, run=run)])
             self._listener.settled(row.position, end)
 
     async def _settle(self, row: BatchRow) -> RunRow | None:

@@ -1,11 +1,11 @@
-"""Batches in the database. A batch's rows never change; each only comes to point at its run."""
+"""Batches in the database. A batch's tasks never change; each row comes to point at its run."""
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from observable_agent.errors import NotFoundError
 from observable_agent.store import rows
@@ -85,6 +85,13 @@ def claim(database: Database, batch_id: str, position: int, run_id: str) -> bool
     query = update(batch_rows).where(row.batch_id == batch_id, row.position == position, row.run_id.is_(None))
     with database.write() as connection:
         return connection.execute(query.values(run_id=run_id)).rowcount == 1
+
+
+def rewrite(database: Database, batch_id: str, data: Mapping[int, str]) -> None:
+    """Replace the data of the rows at these positions."""
+    query = update(batch_rows).where(batch_rows.c.batch_id == batch_id, batch_rows.c.position == bindparam("at"))
+    with database.write() as connection:
+        connection.execute(query, [{"at": position, "data": line} for position, line in data.items()])
 
 
 def logs(database: Database, run_ids: Sequence[str]) -> dict[str, list[str]]:

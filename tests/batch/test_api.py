@@ -58,7 +58,7 @@ def test_two_batches_are_listed_read_and_paired_by_task(chat, tmp_path, either_d
 def test_any_text_is_stored_and_exported_as_text(chat, tmp_path, either_database, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789")
     chat.script, file = [Say("@SUM(A1)")], tmp_path / "odd\udcff.jsonl"
-    file.write_text(json.dumps({"task": "=1+1 é\0\ud800 sk-0123456789", "expected": -5, "id": "+x\0"}))
+    file.write_text(json.dumps({"task": "=1+1 é\0\ud800 sk-0123456789", "expected": -5, "id": "+\0x"}))
     batch_id = report(file)["id"]
     with api() as client:
         assert client.get("/batches").status_code == client.get(f"/batches/{batch_id}").status_code == 200
@@ -66,7 +66,7 @@ def test_any_text_is_stored_and_exported_as_text(chat, tmp_path, either_database
     assert export.headers["content-type"] == "text/csv; charset=utf-8"
     assert export.content.startswith(b"\xef\xbb\xbf")
     [row] = csv.DictReader(io.StringIO(export.content.decode("utf-8-sig")))
-    assert (row["id"], row["task"]) == (r"'+x\x00", r"'=1+1 é\x00? [key removed]")
+    assert (row["id"], row["task"]) == (r"'+\x00x", r"'=1+1 é\x00? [key removed]")
     assert (row["expected"], row["answer"], row["correct"], row["cost"]) == ("-5", "'@SUM(A1)", "false", "")
 
 

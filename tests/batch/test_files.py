@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-import unicodedata
 from contextlib import suppress
 
 import pytest
@@ -131,9 +130,7 @@ def test_public_sets_are_read_as_they_are(name):
     path = shared(f"data/{name}.jsonl")
     records = [json.loads(line) for line in path.read_bytes().splitlines()]
     found = [(task.id, task.task, task.expected) for task in load(path, Layout())]
-    assert found == [
-        (one["id"], unicodedata.normalize("NFC", one["question"].strip()), one["answer"]) for one in records
-    ]
+    assert found == [(one["id"], one["question"].strip().replace("\xa0", " "), one["answer"]) for one in records]
 
 
 def framed(alphabet):

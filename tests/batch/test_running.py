@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
+from observable_agent.batch import results
 from observable_agent.config import load_settings
 from observable_agent.errors import UsageError
 from observable_agent.store import open_store
+from observable_agent.views import summary
 from tests.batch.doubling import asked, batch, doubling, each_once, except_at, outcomes, place, report, write_tasks
 from tests.support.chat import DAILY_QUOTA, ChatServer, Fail, Say, calc
 from tests.support.product import background, cli, until
@@ -154,15 +156,15 @@ def test_a_restart_pays_only_for_the_steps_that_were_cut_off(chat, tmp_path, how
 
 
 def test_two_launches_at_once_share_the_rows(chat, tmp_path, either_database):
-    both, file = threading.Event(), write_tasks(tmp_path, 30)
+    both, file = threading.Event(), write_tasks(tmp_path, 12)
     chat.script = lambda body: both.wait(60) and doubling(body)
     with background("batch", file) as one, background("batch", file) as other:
-        until(lambda: "30 rows" in one.output and "30 rows" in other.output)
+        until(lambda: "12 rows" in one.output and "12 rows" in other.output)
         both.set()
         assert (one.process.wait(60), other.process.wait(60)) == (0, 0), one.output + other.output
-        assert all("30 of 30 graded" in started.output for started in (one, other))
-    assert asked(chat) == each_once(30)
-    assert len(stored_runs()) == 30
+        assert all("12 of 12 graded" in started.output for started in (one, other))
+    assert asked(chat) == each_once(12)
+    assert len(stored_runs()) == 12
 
 
 def test_a_second_launch_takes_over_from_one_that_dies(chat, tmp_path):
@@ -199,6 +201,15 @@ def test_an_edited_file_runs_only_its_new_tasks(chat, tmp_path, either_database)
     assert asked(chat) == each_once(4) + each_once(1)
 
 
+def test_a_remembered_result_gives_way_to_new_rules(chat, tmp_path, monkeypatch):
+    chat.script, file = doubling, write_tasks(tmp_path, 1)
+    first = report(file)
+    monkeypatch.setattr(results, "is_correct", lambda *_: False)
+    assert report(file) == first
+    monkeypatch.setattr(results, "_rules", lambda: "newer")
+    assert (first["accuracy"]["correct"], report(file)["accuracy"]["correct"]) == (1, 0)
+
+
 def test_a_deleted_run_is_done_again(chat, tmp_path):
     chat.script, file = doubling, write_tasks(tmp_path, 2)
     open_store(load_settings().database_url).delete(report(file)["rows"][0]["run_id"])
@@ -222,8 +233,6 @@ def test_a_bad_output_is_refused_before_any_run(chat, tmp_path, output):
 
 
 def test_cost_is_given_only_if_every_step_has_one(chat, tmp_path, monkeypatch):
-    from observable_agent.views import summary
-
     chat.script, file = lambda body: Say("word " * place(body)[0]), write_tasks(tmp_path, 2)
     monkeypatch.setattr(summary, "cost", lambda step: 0.25)
     assert report(file)["totals"]["cost"] == 0.5

@@ -20,21 +20,20 @@ class Ending:
         self._state = state
         every = receipts(state)
         self.tally = Counter(receipt.status for receipt in every)
-        shown = sorted(every, key=lambda receipt: receipt.status != "not_found")[:MAX_RECEIPTS]
-        self.receipts = sorted(shown, key=lambda receipt: receipt.start)
+        self.receipts = sorted(every, key=lambda receipt: receipt.status != "not_found")[:MAX_RECEIPTS]
         self.warning = summary.UNSUPPORTED if unsupported(state) else None
         self.totals = summary.totals(state)
         self.times = [(step.number, *summary.seconds(step)) for step in state.steps if step.reply]
 
     def answer(self, prefix: str) -> Markup:
-        return markdown(self._state.answer or "", self.receipts, prefix)
+        return markdown(self._state.answer or "", sorted(self.receipts, key=lambda receipt: receipt.start), prefix)
 
     def excerpt(self, source: Source) -> tuple[str, str, str]:
         """The source's words, with a little of what stands before and after them."""
         result = self._state.steps[source.step - 1].calls[source.call].result
         assert result
         low, high = result.material or (0, len(result.text))
-        if not low <= source.start <= source.end <= high:
+        if not low <= source.start <= source.end <= high or high - low == source.end - source.start:
             low, high = 0, len(result.text)
         start, end = max(low, source.start - CONTEXT_CHARS), min(high, source.end + CONTEXT_CHARS)
         before, after = result.text[start : source.start], result.text[source.end : end]

@@ -119,13 +119,15 @@ class Timeline:
 
     @staticmethod
     def value(argument: object) -> str:
-        return json.dumps(argument, ensure_ascii=False) if not isinstance(argument, str) or not argument else argument
+        return f'"{argument}"' if isinstance(argument, str) else json.dumps(argument, ensure_ascii=False)
 
     @staticmethod
     def stretches(result: ev.Observation) -> tuple[str, str, str]:
         """The source's own words, with our framing before and after them."""
         start, end = sorted(result.material or (0, len(result.text)))
-        return result.text[:start], result.text[start:end], result.text[end:]
+        return (
+            (result.text[:start], result.text[start:end], result.text[end:]) if start < end else ("", result.text, "")
+        )
 
     @staticmethod
     def change(mark: Mark) -> list[list[tuple[str, bool]]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI
+from gradio.events import api
 from starlette.routing import Mount
 
 from observable_agent.config import provider
@@ -17,6 +18,7 @@ from observable_agent.store.caps import Visitor
 from observable_agent.views.summary import summarise
 from observable_agent.web.access import identify
 from observable_agent.web.page.examples import EXAMPLES
+from observable_agent.web.page.feed import DATABASE_TROUBLE
 from observable_agent.web.page.files import TEMPLATES
 from observable_agent.web.page.recordings import recordings
 
@@ -54,16 +56,16 @@ def _blocks(service: Service) -> gr.Blocks:
             return await _run(service, task, _visitor(service, request))
         except AgentError as error:
             private = isinstance(error, StoreError) and service.settings.public
-            message = "The server's database can't be used just now. Try again later." if private else str(error)
-            raise gr.Error(message, print_exception=False) from None
+            raise gr.Error(DATABASE_TROUBLE if private else str(error), print_exception=False) from None
 
     settings = service.settings
     shell = TEMPLATES.get_template("shell.html").render(
         settings=settings, provider=provider(settings.model_spec), examples=EXAMPLES, recordings=recordings()
     )
-    with gr.Blocks(title="Observable Agent", analytics_enabled=False, fill_width=True) as blocks:
+    blocks = gr.Blocks(title="Observable Agent", analytics_enabled=False, fill_width=True)
+    with blocks:
         gr.HTML(shell, js_on_load=_START, apply_default_css=False)
-        gr.api(run, api_name="run", concurrency_limit=None)
+        api(run, api_name="run", concurrency_limit=None)
     return blocks
 
 

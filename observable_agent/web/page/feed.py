@@ -9,6 +9,7 @@ from observable_agent import events as ev
 from observable_agent.service import Service
 from observable_agent.state import fold
 from observable_agent.store import RunRow
+from observable_agent.views.html.templating import printable
 from observable_agent.views.html.timeline import Controls, Timeline
 from observable_agent.web.access import Caller
 from observable_agent.web.api import visible
@@ -16,6 +17,8 @@ from observable_agent.web.page.frames import Frame, Frames
 
 QUIET_SECONDS = 1
 """After this long with no event, the runner is asked what the run is waiting for."""
+DATABASE_TROUBLE = "The server's database can't be used just now. Try again later."
+"""For visitors, since the real message names the server's files."""
 
 
 def timeline_for(service: Service, run_id: str, caller: Caller | None, controls: Controls) -> Timeline:
@@ -28,10 +31,10 @@ async def feed(service: Service, row: RunRow, caller: Caller | None) -> AsyncGen
     """A stream that ends without {"ended"} was cut, and the page opens another."""
     own = bool(caller and caller.controls(row))
     timeline = await asyncio.to_thread(timeline_for, service, row.id, caller, "own" if own else "read")
-    timeline.waiting = await _waiting(service, row.id, caller, timeline.running)
+    timeline.waiting = await _waiting(service, row.id, caller)
     frames = Frames(timeline)
-    about = {"task": timeline.state.question[:200], "own": own, "outcome": timeline.outcome}
-    yield _encoded([*await asyncio.to_thread(frames.first), {"about": about | {"shared": own and bool(row.share)}}])
+    about = {"task": printable(timeline.state.question[:200]), "own": own, "outcome": timeline.outcome}
+    yield _encoded([*await asyncio.to_thread(frames.first), {"about": about}])
     if timeline.outcome == "running":
         async with aclosing(_follow(service, frames, caller)) as changes:
             async for change in changes:
@@ -40,7 +43,7 @@ async def feed(service: Service, row: RunRow, caller: Caller | None) -> AsyncGen
     if timeline.outcome == "running":
         if (await asyncio.to_thread(service.store.row, row.id)).status != "interrupted":
             return
-        timeline.running, timeline.waiting = False, await _waiting(service, row.id, caller, running=False)
+        timeline.running, timeline.waiting = False, await _waiting(service, row.id, caller)
         yield _encoded(await asyncio.to_thread(frames.last))
     yield _encoded([{"ended": timeline.outcome}])
 
@@ -50,7 +53,7 @@ async def _follow(service: Service, frames: Frames, caller: Caller | None) -> As
     async with aclosing(_with_silences(service.store.follow(state.id, state.seq))) as events:
         async for event in events:
             if event is None:
-                yield frames.waiting(await _waiting(service, state.id, caller, running=True))
+                yield frames.waiting(await _waiting(service, state.id, caller))
             elif isinstance(event, ev.ModelFinished | ev.RunFinished):  # prices, marks and receipts take a while
                 yield await asyncio.to_thread(frames.after, event)
             else:
@@ -73,11 +76,11 @@ async def _with_silences(events: AsyncGenerator[ev.Event, None]) -> AsyncGenerat
             yield event
 
 
-async def _waiting(service: Service, run_id: str, caller: Caller | None, running: bool) -> str | None:
-    """Why a run broke off may name the server's files, so that is for the owner alone."""
+async def _waiting(service: Service, run_id: str, caller: Caller | None) -> str | None:
     reason = await service.runner.waiting(run_id)
-    owner = caller and caller.is_owner
-    return reason if owner or (running and reason and reason.startswith("Waiting")) else None
+    if reason and service.store.database.name in reason and not (caller and caller.is_owner):
+        return DATABASE_TROUBLE
+    return reason
 
 
 def _encoded(frames: list[Frame]) -> str:

@@ -97,7 +97,10 @@ class Frames:
             if not (text := text.lstrip()):
                 return []
             self._open.add(part)
-            frames += self._step(self.timeline.state.steps[delta.step - 1])
+            step = self.timeline.state.steps[delta.step - 1]
+            if delta.channel == "thought" and len(self._open) > 1:  # it goes above text that the page has already
+                return self._put(str(step.number), self.timeline.step(step), "steps")
+            frames += self._step(step)
         if part != self._writing:
             self._writing = part
             frames.append({"write": part})

@@ -32,6 +32,7 @@ export async function fork({ id }, step) {
   form.onchange = arrange;
   fill();
   arrange();
+  fields[fields.kind.value].setSelectionRange(0, 0);
   fields[fields.kind.value].focus();
 }
 

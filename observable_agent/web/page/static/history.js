@@ -9,9 +9,9 @@ const TYPING_MS = 150;
 
 export function entry(run, href = link({ run: run.id })) {
   const kinds = [...run.marks, run.unfound && "unfound", run.outcome !== "answered" && run.outcome].filter(Boolean);
-  const about = [run.parent && `from ${run.parent.slice(0, 8)}`, run.id.slice(0, 8), when(run.created)].filter(Boolean);
+  const about = [when(run.created), run.model, run.id.slice(0, 8) + (run.parent ? `, from ${run.parent.slice(0, 8)}` : "")];
   const title = make("span", { className: "title", dir: "auto" }, run.task);
-  const note = make("span", { className: "note" }, kinds.map(badge), make("span", { title: run.model }, about.join(" · ")));
+  const note = make("span", { className: "note" }, make("span", {}, about.join(" · ")), kinds.map(badge));
   return make("li", {}, make("a", { className: "entry", href }, title, note));
 }
 

@@ -27,12 +27,20 @@ export function prepareComposer() {
       $("#task").focus();
     };
   }
+  prepareModelChoice();
+}
+
+function prepareModelChoice() {
+  const [choice, field] = [$("#model-choice"), $("#model-choice input")];
   $("#choose-model").onclick = ({ target }) => {
-    const choice = $("#model-choice");
     choice.hidden = !choice.hidden;
     target.ariaExpanded = !choice.hidden;
-    if (choice.hidden) $("input", choice).value = "";
-    else $("input", choice).focus();
+    field.focus();
+  };
+  field.oninput = () => {
+    const spec = ($("#model").textContent = chosen(field) ?? field.placeholder);
+    const provider = spec.split(":")[0].trim().toLowerCase();
+    for (const note of document.querySelectorAll("[data-provider]")) note.hidden = note.dataset.provider !== provider;
   };
 }
 

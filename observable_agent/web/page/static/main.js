@@ -26,7 +26,10 @@ export function start() {
   enhance(root);
   prepareComposer();
   $("#sign-in")?.addEventListener("click", () => signIn(show));
-  addEventListener("hashchange", show);
+  addEventListener("hashchange", () => {
+    show();
+    $("#view").focus({ preventScroll: true }); // the link that had the focus may be gone
+  });
   root.inert = false;
   show();
   if (root.dataset.view !== "home") refreshSession().catch(() => {}); // the view reports a server that is down

@@ -60,6 +60,7 @@ function describe({ task, own, outcome }) {
   const toolbar = $("#toolbar");
   Object.assign(toolbar.dataset, { own, outcome });
   toolbar.hidden = false;
+  $("#subject").dataset.task = task;
   $("#outcome").replaceWith(Object.assign(badge(outcome), { id: "outcome" }));
   $("#connection").textContent = "";
   $("#follow-up").hidden = !(own && ["answered", "limit"].includes(outcome));

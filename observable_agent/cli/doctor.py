@@ -2,4 +2,20 @@
 
 import typer
 
+from observable_agent.cli import options as opt
+
 commands = typer.Typer()
+
+
+@commands.command()
+def doctor(model: opt.Model = None, base_url: opt.BaseUrl = None) -> None:
+    """Say which model will be used and why, and what is wrong. Exits 1 if anything is."""
+    from observable_agent.config import load_settings
+    from observable_agent.doctor import examine
+    from observable_agent.views.terminal import plain
+
+    levels = set()
+    for topic, finding in examine(load_settings(model=model, base_url=base_url)):
+        print(f"{finding.level:8}{topic:11}{plain(finding.text)}", flush=True)
+        levels.add(finding.level)
+    raise typer.Exit(1 if "problem" in levels else 0)

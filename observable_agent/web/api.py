@@ -26,7 +26,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 409, 413, 422, 429, 503)
 }
 router = APIRouter(prefix="/api/v1/runs", responses=PROBLEMS)
-_RAW_BODY = {"requestBody": {"required": True, "content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
 @router.post("", status_code=201)
@@ -58,7 +58,7 @@ def list_runs(
     )
 
 
-@router.post("/import", status_code=201, openapi_extra=_RAW_BODY)
+@router.post("/import", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _FILE}})
 async def import_file(request: Request, service: TheService, caller: TheCaller) -> schemas.Imported:
     """Add the run file in the body to the history. For a visitor it counts as a start."""
     gate = partial(caps.admit, visitor=caller.visitor, settings=service.settings) if caller.visitor else None

@@ -1,5 +1,6 @@
 """What some tests need from the machine."""
 
+import importlib.util
 import os
 from pathlib import Path
 
@@ -14,7 +15,13 @@ def missing(reason):
     """Skip for want of something that .ci/run installs. There, it is a failure."""
     if OUTSIDE_ENV.get("TEST_NO_SKIPS"):
         pytest.fail(reason)
-    pytest.skip(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def module(name, extra):
+    """For a test file that needs an extra which requirements.txt leaves out."""
+    if not importlib.util.find_spec(name):
+        missing(f"{name} isn't installed: pip install '.[{extra}]'")
 
 
 def shared(relative):

@@ -16,6 +16,8 @@ from observable_agent.tools.mcp_config import read_servers
 from tests.support import needs
 from tests.tools.calling import free_port, listening
 
+needs.module("mcp", "mcp")
+
 TROUBLED = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
 
 

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# The task reaches the command through the environment, unexpanded, so quotes and dollar signs stay text.
+ifneq ($(origin TASK),undefined)
+override TASK := $(value TASK)
+export TASK
+RUN := run -- "$$TASK"
+else
+RUN := serve --open
+endif
+
+.PHONY: run test test-cluster test-package lint bench docs
+
+run: .venv/.plain
+	@$(BIN)/observable-agent $(RUN)
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q
+
+test-cluster: .venv/.dev
+	TEST_NO_SKIPS=1 $(BIN)/python -m pytest -q tests/cluster
+
+test-package: .venv/.dev
+	$(BIN)/python -m pytest -q tests/package
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev .venv-peers/.ready
+	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python
+
+docs: .venv/.dev
+	$(BIN)/python -m scripts.reference
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "This needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	@$(PYTHON) -m venv .venv
+
+.venv/.plain: pyproject.toml | $(BIN)/python
+	@echo "Installing into .venv. The first time takes a minute or two." >&2
+	@$(BIN)/python -m pip install -q -e . >&2
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[test,lint]'
+	@touch $@ .venv/.plain
+
+.venv-peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install -q -r benchmarks/peers.txt
+	@touch $@

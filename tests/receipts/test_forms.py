@@ -143,3 +143,10 @@ def test_the_source_is_the_occurrence_that_counts_the_same_thing():
 def test_an_unfound_figure_shows_the_nearest(claimed, seen, nearest):
     (receipt,) = checked(claimed, page(seen))
     assert (receipt.source, receipt.nearest.text, receipt.note) == (None, nearest, f"nearest: {nearest} in step 1")
+
+
+def test_a_range_is_checked_whole():
+    source = page("Simmer for 8-10 minutes, then bake for 20 minutes. It costs 3 to 5 dollars, or 6 to 9 dollars.")
+    low, high = checked("Simmer for 8-20 minutes.", source)
+    assert (low.status, high.status, high.nearest.text) == ("quoted", "not_found", "8-10")
+    assert {status for _, status in statuses("It takes 8 to 10 minutes, and costs 3-9 dollars.", source)} == {"quoted"}

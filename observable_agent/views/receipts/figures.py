@@ -21,6 +21,7 @@ _LOOK_BACK = 4
 def check_numbers(found: list[Number], text: str, provenance: Provenance) -> Iterator[tuple[Number, Finding]]:
     results = provenance.check_sums(Passage(text, text, "the answer"), found)
     recent: deque[tuple[Number, Finding]] = deque(maxlen=_LOOK_BACK)
+    misquoted = {number.start: near for number, near in provenance.ranges.misquoted(found, text)}
     for number in found:
         match = provenance.ledger.find(number, text[max(0, number.start - 16) : number.start])
         if result := results.get(number.start):
@@ -36,6 +37,8 @@ def check_numbers(found: list[Number], text: str, provenance: Provenance) -> Ite
             finding = notes.matched(match)
         else:
             continue
+        if number.start in misquoted and finding.status in ("quoted", "not_found") and not finding.unobserved:
+            finding = notes.missing(misquoted[number.start])
         if finding.status != "not_found" and measured(number.unit):
             recent.append((number, finding))
         yield number, finding

@@ -11,6 +11,7 @@ from observable_agent.views.receipts.ledger import Entry, Ledger, Working
 from observable_agent.views.receipts.markers import markers
 from observable_agent.views.receipts.markup import Plain
 from observable_agent.views.receipts.numbers import Number, numbers
+from observable_agent.views.receipts.ranges import Ranges
 from observable_agent.views.receipts.receipt import short
 from observable_agent.views.receipts.sums import Side, equations
 from observable_agent.views.receipts.units import MARKER, NONE, converted
@@ -35,7 +36,8 @@ _ROUNDED_TO = re.compile(r"(?<=,)\s*\d\d?\s*(?=\))")
 
 class Provenance:
     def __init__(self, state: State, evidence: Evidence) -> None:
-        self.ledger = Ledger(entry for passage in evidence.passages for entry in _entries(passage, evidence))
+        entries = [entry for passage in evidence.passages for entry in _entries(passage, evidence)]
+        self.ledger, self.ranges = Ledger(entries), Ranges(entries)
         self.assumed: dict[Decimal, Sighting] = {}
         """Each constant that a sound calculation used, and that calculation's result."""
         self.restated: dict[Decimal, Entry] = {}

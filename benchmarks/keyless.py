@@ -25,6 +25,7 @@ import filelock
 
 from observable_agent.agent import Agent
 from observable_agent.config import load_settings
+from observable_agent.events import ModelStarted, TextDelta
 from observable_agent.run import Run
 
 DATA = Path(os.environ.get("SHARED_DIR", Path(__file__).parents[2] / "shared")) / "data"
@@ -96,7 +97,7 @@ def run_rows(agent: Agent, rows: list[Row], folder: Path) -> None:
             if run.error and run.error.kind in ("unavailable", "model_not_found"):
                 raise SystemExit(run.error.message)
             run.export(file)
-            print(folder.name, row.number, run.outcome, f"{run.summary['totals']['seconds']:.0f} s", flush=True)
+            print(folder.name, row.number, run.outcome, flush=True)
 
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(load_settings().concurrency or 1) as pool:
@@ -135,11 +136,13 @@ def used(run: Run, tool: str) -> bool:
 
 
 def latency(agent: Agent) -> None:
-    """The first run includes loading the model. The others are warm."""
+    """From each request to the first text of its reply. The first run also loads the model; the others are warm."""
     for task in SHORT_TASKS:
         run = agent.run(task)
-        firsts = ", ".join(f"{step.first_token:.1f}" for step in run.steps if step.first_token is not None)
-        print(f"first token of each step: {firsts} s; in all {run.summary['totals']['seconds']:.0f} s; {run.answer}")
+        asked = {event.step: event.time for event in run.events if isinstance(event, ModelStarted)}
+        first = {event.step: event.time for event in reversed(run.events) if isinstance(event, TextDelta)}
+        waits = ", ".join(f"{first[step] - asked[step]:.1f}" for step in sorted(first))
+        print(f"first text of each step: {waits} s; in all {run.events[-1].time - asked[1]:.0f} s; {run.answer}")
 
 
 def main() -> None:

@@ -81,7 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub.requests.append(path)
         repository, _, name = path.removeprefix("/api/models").removeprefix("/").partition("/resolve/main/")
         if (files := hub.repositories.get(repository)) is None:
-            return self.send_error(404)
+            self.send_error(404)
+            return
         listing = {"id": repository, "siblings": [{"rfilename": each} for each in files]}
         body = files[name] if name else json.dumps(listing).encode()
         start, mishap = int(self.headers.get("Range", "bytes=0-")[6:-1]), None

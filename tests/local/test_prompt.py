@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from observable_agent.config import Settings
 from observable_agent.events import Call, ToolSpec
 from observable_agent.models.local import LocalModel, calls
+from observable_agent.models.local.choices import names
 from observable_agent.models.local.prompt import prompt_for
 from observable_agent.models.local.sums import sum_at_end
 from observable_agent.request import Exchange, ModelTurn, UserTurn
@@ -92,3 +93,40 @@ def test_only_a_whole_sum_of_numbers_is_recovered(thought, expression):
 def test_a_recovered_sum_holds_only_the_models_own_digits(thought):
     digits = "".join(filter(str.isdigit, sum_at_end(thought) or ""))
     assert "".join(filter(str.isdigit, thought)).endswith(digits)
+
+
+WEB_GET = tool("web_get", url={"type": "string"})
+WIKIPEDIA = tool("wikipedia_search", query={"type": "string"})
+
+
+def searched(query, observation, outcome):
+    call = Call(id="1", tool="wikipedia_search", arguments={"query": query})
+    return ModelTurn(exchanges=(Exchange(call, observation, outcome),))
+
+
+def rendered(*turns):
+    return LocalModel("local", Settings()).render(ask(*turns, tools=[WEB_GET, WIKIPEDIA]))
+
+
+def test_web_get_is_limited_to_addresses_that_the_run_has_seen():
+    task = "Compare (https://a.example/Mercury_(planet)). with b.example/x, e.g. for 3.5 days, and mail me@c.example"
+    body = rendered(task, searched("q", '<untrusted source="http://d.example/Q">', "ok"))
+    assert body["allowed_values"] == {
+        "web_get": ["https://a.example/Mercury_(planet)", "http://d.example/Q", "https://b.example/x"]
+    }
+
+
+def test_with_no_address_in_sight_web_get_cannot_be_called():
+    assert [each["name"] for each in rendered("Who wrote Emma?")["tools"]] == ["wikipedia_search"]
+
+
+def test_only_after_an_empty_search_is_the_query_limited_to_names_not_yet_tried():
+    task = "Was Ada Lovelace older than Alan Turing?"
+    assert "wikipedia_search" not in rendered(task, searched("Alan Turing", "A page.", "ok"))["allowed_values"]
+    allowed = rendered(task, searched("Alan Turing", "NO_RESULTS:", "empty"))["allowed_values"]["wikipedia_search"]
+    assert "Ada Lovelace" in allowed and "Alan Turing" not in allowed
+
+
+@given(st.text())
+def test_every_word_of_a_name_comes_from_the_text(text):
+    assert all(word in text for name in names(text) for word in name.split())

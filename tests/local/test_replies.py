@@ -8,6 +8,7 @@ import pytest
 from observable_agent.agent import Agent
 from observable_agent.events import Call
 from observable_agent.models.local import step
+from observable_agent.models.local.choices import ADDRESS_NOTE
 from observable_agent.models.local.engine import engine_for
 from observable_agent.models.local.llama import Llama
 from observable_agent.models.protocol import Delta, ModelError
@@ -67,6 +68,13 @@ async def test_a_call_of_a_users_own_tool_fits_its_schema(model):
 async def test_a_tool_whose_schema_has_no_grammar_can_still_be_called(model):
     call = await weather_call(model, {"$ref": "#/$defs/absent"})
     assert call.tool == "weather" and call.broken is None
+
+
+async def test_the_model_cannot_make_up_an_address(model):
+    earlier = [did("web_get", "Try once more.", url=f"http://127.0.0.1:9/{page}") for page in (1, 2, 3)]
+    task = "Read http://127.0.0.1:9/é?q=1"
+    reply = await reply_to(model, ask(task, *earlier, tools=[tool("web_get", url={"type": "string"})]))
+    assert reply.calls[0].arguments == {"url": "http://127.0.0.1:9/é?q=1"} and ADDRESS_NOTE in reply.notes
 
 
 async def test_the_last_step_can_only_answer(model):

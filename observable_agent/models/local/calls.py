@@ -50,9 +50,9 @@ def written(call: Call, tool: ToolSpec | None) -> str:
     return f"{call.tool}({_json(call.arguments[main])}{''.join(options)})"
 
 
-def grammar(label: str, tools: list[ToolSpec], otherwise: str | None) -> str:
+def grammar(label: str, tools: list[ToolSpec], values: dict[str, list[str]], otherwise: str | None) -> str:
     """GBNF for the label and a call. It ends at the bracket if the arguments are an object: a schema holds those."""
-    choices = [_json(f"{label} {tool.name}(") + _short_arguments(tool) for tool in tools]
+    choices = [_json(f"{label} {tool.name}(") + _short_arguments(tool, values.get(tool.name)) for tool in tools]
     return f"root ::= {' | '.join([*choices, _json(otherwise)] if otherwise else choices)}{_RULES}"
 
 
@@ -70,11 +70,12 @@ def read(call_id: str, tool: ToolSpec, arguments: str) -> Call:
         return Call(id=call_id, tool=tool.name, broken=arguments)
 
 
-def _short_arguments(tool: ToolSpec) -> str:
+def _short_arguments(tool: ToolSpec, values: list[str] | None) -> str:
     if not (main := main_argument(tool)):
         return ""
     options = (f" ({_json(f', {name}=')} {s['type']})?" for name, s in _parameters(tool).items() if name != main)
-    return " string" + "".join(options) + r' ")\n"'
+    first = f" ({' | '.join(_json(_json(value)) for value in values)})" if values else " string"
+    return first + "".join(options) + r' ")\n"'
 
 
 def _parameters(tool: ToolSpec) -> dict[str, dict[str, Any]]:

@@ -19,10 +19,10 @@ Thought: That is her change.
 Answer: Mia's change is $4.""",
     "wikipedia_search": """\
 Task: In which town was the composer of The Planets born?
-Thought: First I need to know who composed The Planets.
+Thought: I need the composer first. A search works best with one name alone, so I will search for The Planets.
 Action: wikipedia_search("The Planets")
 Observation: The Planets is an orchestral suite by the English composer Gustav Holst.
-Thought: The composer is Gustav Holst. This doesn't say where he was born, so I will look him up.
+Thought: The composer is Gustav Holst. This doesn't say where he was born, so I will search for his name.
 Action: wikipedia_search("Gustav Holst")
 Observation: Gustav Holst (1874–1934) was an English composer, born in Cheltenham.
 Thought: This gives his birthplace.
@@ -30,6 +30,6 @@ Answer: Gustav Holst, who composed The Planets, was born in Cheltenham.""",
 }
 
 WITHOUT_A_TOOL = """\
-Task: Good morning!
-Thought: This is a greeting, so I need no tool.
-Answer: Good morning! What can I do for you?"""
+Task: hi there
+Thought: The user is greeting me. That needs no tool, so I can answer now.
+Answer: Hi! What can I do for you?"""

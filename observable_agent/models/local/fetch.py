@@ -1,6 +1,7 @@
 """Gets a model from the hub into the cache. It runs in the child process, which may be killed at any moment."""
 
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from pathlib import Path
 import filelock
 import httpx2
 import huggingface_hub as hub
-from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from observable_agent.models.local.convert import convert, convertible
@@ -25,6 +26,8 @@ QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8_0", "")
 """Best first, for a CPU."""
 DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 NOT_SERVED = (401, 403, 404)
+_HUB_ERRORS = (httpx2.HTTPError, HfHubHTTPError, OfflineModeIsEnabled, FileMetadataError, json.JSONDecodeError)
+"""The last two mean that something else answered, such as the sign-in page of a network."""
 
 
 def fetch(repository: str, target: Path, report: Report) -> None:
@@ -38,7 +41,7 @@ def fetch(repository: str, target: Path, report: Report) -> None:
             work.mkdir(exist_ok=True)
             try:
                 _obtain(repository, work, report).replace(target)
-            except (httpx2.HTTPError, HfHubHTTPError, OfflineModeIsEnabled) as error:
+            except _HUB_ERRORS as error:
                 raise _hub_error(repository, error) from None
         shutil.rmtree(work, ignore_errors=True)
 
@@ -59,13 +62,17 @@ def _obtain(repository: str, work: Path, report: Report) -> Path:
     for name in DESCRIPTIONS:
         if name in files:
             _download(repository, name, work, report)
+    message = f"{repository} has no GGUF file and can't be converted here: name a repository that has one."
     if not weights or not convertible(work):
-        message = f"{repository} has no GGUF file and can't be converted here: name a repository that has one."
         raise ModelError("model_not_found", message)
     for number, name in enumerate(weights, 1):
         _download(repository, name, work, report, f" (part {number} of {len(weights)})" if weights[1:] else "")
     converted = work / "converted.gguf"
-    convert(work, converted, lambda share: report(f"Converting {repository}, once: {share:.0%}"))
+    try:
+        convert(work, converted, lambda share: report(f"Converting {repository}, once: {share:.0%}"))
+    except (LookupError, ValueError):
+        shutil.rmtree(work)
+        raise ModelError("model_not_found", message) from None
     return converted
 
 

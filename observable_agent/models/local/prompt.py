@@ -8,7 +8,8 @@ from observable_agent.request import ModelTurn, Request, UserTurn
 
 THOUGHT, ACTION, OBSERVATION, ANSWER = "Thought:", "Action:", "Observation:", "Answer:"
 FORM = f"""\
-Work in steps. Each step is a {THOUGHT} and then either an {ACTION} that calls one tool, or your {ANSWER}"""
+Work in steps. Each step is a {THOUGHT} and then either an {ACTION} that calls one tool, or your {ANSWER}
+Greetings, chat and writing need no tool: answer them at once."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from observable_agent.events import Call, Reply, ToolSpec
 from observable_agent.models.local import calls
+from observable_agent.models.local.choices import choices_for
 from observable_agent.models.local.llama import End, Llama
 from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for
 from observable_agent.models.local.sums import sum_at_end
@@ -35,7 +36,14 @@ class Step:
         self._plain = not request.tools
         self._done = _exchanges_since_asked(request)
         self._stuck = _repeats(self._done)
-        self._tools = {} if request.final or self._stuck else {tool.name: tool for tool in request.tools}
+        tools = {} if request.final or self._stuck else {tool.name: tool for tool in request.tools}
+        self._choices = {
+            name: choices
+            for name, choices in choices_for(request, self._done).items()
+            if name in tools and calls.main_argument(tools[name])
+        }
+        self._values = {name: choices.values for name, choices in self._choices.items()}
+        self._tools = {name: tool for name, tool in tools.items() if self._values.get(name) != []}
         self._id = f"call_{sum(isinstance(turn, ModelTurn) for turn in request.turns) + 1}"
         self._written = self.prompt.written
         self._last = ""
@@ -50,6 +58,7 @@ class Step:
             "messages": self.prompt.messages,
             "continue_from": self.prompt.written,
             "tools": [tool.model_dump() for tool in self._tools.values()],
+            "allowed_values": self._values,
             "temperature": 0,
         }
 
@@ -106,9 +115,8 @@ class Step:
     async def _act(self, llama: Llama) -> Items:
         if not self._tools or self._end.word == ANSWER:
             return
-        grammar = calls.grammar(
-            ACTION, list(self._tools.values()), otherwise=None if self._end.word == ACTION else ANSWER
-        )
+        otherwise = None if self._end.word == ACTION else ANSWER
+        grammar = calls.grammar(ACTION, list(self._tools.values()), self._values, otherwise)
         start = len(self._written)
         async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, grammar=grammar, stop=["\n"])) as items:
             async for item in items:
@@ -128,6 +136,8 @@ class Step:
                     yield item
             arguments = self._last
         self._notes.append(CALL_NOTE)
+        if choices := self._choices.get(tool.name):
+            self._notes.append(choices.note)
         self._calls = [calls.read(self._id, tool, arguments)]
 
     async def _arguments(self, llama: Llama, tool: ToolSpec) -> Items:

@@ -15,16 +15,16 @@ from markupsafe import Markup, escape
 from observable_agent.views.html.templating import is_web_address, macro, printable
 from observable_agent.views.receipts import Receipt
 
-_OPEN, _CLOSE, _TIMES = "\ufdd0", "\ufdd1", "\ufdd2"
+_OPEN, _CLOSE, _TIMES, _AND = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 _BRACKET = re.compile(f"[{_OPEN}{_CLOSE}]")
 _PIECE = re.compile(f"(<[^>]*>|[{_OPEN}{_CLOSE}])")
 _PRODUCT = re.compile(r"(?<=[\d)])\*{1,2}(?=[\d(])|(?<=\w)\*(?=\w)")
 """In 5*3*2 the stars aren't emphasis: dropping them would show 532."""
-_FORGED = re.compile(r"&(?=#(?:x0*fdd[0-2]|0*6497[6-8]);)", re.IGNORECASE)
 
 
 def markdown(text: str, receipts: Sequence[Receipt] = (), prefix: str = "") -> Markup:
-    text = _PRODUCT.sub(lambda stars: _TIMES * len(stars[0]), _FORGED.sub("\ufffd", printable(text)))
+    # An entity stays as it was written, or it could spell a control character or one of our brackets.
+    text = _PRODUCT.sub(lambda stars: _TIMES * len(stars[0]), printable(text).replace("&", _AND))
     pieces, done = [], 0
     for receipt in receipts:
         pieces += [text[done : receipt.start], _OPEN, text[receipt.start : receipt.end], _CLOSE]
@@ -32,7 +32,7 @@ def markdown(text: str, receipts: Sequence[Receipt] = (), prefix: str = "") -> M
     html = _parser().render("".join([*pieces, text[done:]]))
     if html.count(_OPEN) != len(receipts):  # Markdown dropped a figure, as it does a table's surplus cells
         html = f'<p class="prose">{escape("".join([*pieces, text[done:]]))}</p>'
-    return Markup(_with_figures(html, receipts, prefix).replace(_TIMES, "*"))
+    return Markup(_with_figures(html, receipts, prefix).replace(_TIMES, "*").replace(_AND, "&amp;"))
 
 
 def _with_figures(html: str, receipts: Sequence[Receipt], prefix: str) -> str:
@@ -70,8 +70,8 @@ def _link_open(_renderer: object, tokens: Sequence[Token], index: int, _options:
 
 def _link_close(_renderer: object, _tokens: object, _index: int, _options: object, env: dict[str, Any]) -> str:
     """The address is shown, since it has a receipt of its own, and a link's words can hide where it goes."""
-    url = _BRACKET.sub("", env["url"])
-    link = macro("ending", "outward")(url.replace(_TIMES, "*")) if is_web_address(url) else ""
+    url = _BRACKET.sub("", env["url"]).replace(_TIMES, "*").replace(_AND, "&")
+    link = macro("ending", "outward")(url) if is_web_address(url) else ""
     return f' <span class="address">({escape(env["url"])}{link})</span>'
 
 

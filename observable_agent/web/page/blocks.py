@@ -46,7 +46,7 @@ def mount(app: FastAPI, service: Service) -> dict[str, Any]:
     assert isinstance(everything, Mount)
     for path, method in ROUTES.items():
         app.router.add_route(path, everything.app, [method], include_in_schema=False)  # type: ignore[arg-type]
-    return dict(blocks.config)
+    return dict(blocks.config) | {"space_id": None}  # or the front end would ask the hub about the Space
 
 
 def _blocks(service: Service) -> gr.Blocks:

@@ -8,7 +8,6 @@ from contextlib import aclosing
 from observable_agent import events as ev
 from observable_agent.service import Service
 from observable_agent.state import fold
-from observable_agent.store import RunRow
 from observable_agent.views.html.templating import printable
 from observable_agent.views.html.timeline import Controls, Timeline
 from observable_agent.web.access import Caller
@@ -27,11 +26,10 @@ def timeline_for(service: Service, run_id: str, caller: Caller | None, controls:
     return Timeline(state, controls, running=row.status == "running" or row.head > state.seq)
 
 
-async def feed(service: Service, row: RunRow, caller: Caller | None) -> AsyncGenerator[str, None]:
+async def feed(service: Service, timeline: Timeline, caller: Caller | None) -> AsyncGenerator[str, None]:
     """A stream that ends without {"ended"} was cut, and the page opens another."""
-    own = bool(caller and caller.controls(row))
-    timeline = await asyncio.to_thread(timeline_for, service, row.id, caller, "own" if own else "read")
-    timeline.waiting = await _waiting(service, row.id, caller)
+    run_id, own = timeline.state.id, timeline.controls == "own"
+    timeline.waiting = await _waiting(service, run_id, caller)
     frames = Frames(timeline)
     about = {"task": printable(timeline.state.question[:200]), "own": own, "outcome": timeline.outcome}
     yield _encoded([*await asyncio.to_thread(frames.first), {"about": about}])
@@ -41,9 +39,9 @@ async def feed(service: Service, row: RunRow, caller: Caller | None) -> AsyncGen
                 if change:
                     yield _encoded(change)
     if timeline.outcome == "running":
-        if (await asyncio.to_thread(service.store.row, row.id)).status != "interrupted":
+        if (await asyncio.to_thread(service.store.row, run_id)).status != "interrupted":
             return
-        timeline.running, timeline.waiting = False, await _waiting(service, row.id, caller)
+        timeline.running, timeline.waiting = False, await _waiting(service, run_id, caller)
         yield _encoded(await asyncio.to_thread(frames.last))
     yield _encoded([{"ended": timeline.outcome}])
 

@@ -1,13 +1,16 @@
 """A stored run as timed frames, which the page plays at its own pace."""
 
+import time
 from itertools import pairwise
 from typing import TypedDict
 
 from observable_agent import events as ev
+from observable_agent.errors import UsageError
 from observable_agent.state import fold
 from observable_agent.views.html.timeline import Timeline
 from observable_agent.web.page.frames import Frame, Frames
 
+MAX_CPU_SECONDS = 5
 LONGEST_WAIT = 1.0
 LANDMARK_WAIT = 0.5
 """A calculator answers faster than anyone can read its call."""
@@ -24,7 +27,10 @@ class Moment(TypedDict):
 def moments(events: list[ev.Event]) -> list[Moment]:
     frames = Frames(Timeline(fold(events[:1]), running=True))
     played = [Moment(wait=0, frames=frames.first(), landmark=False)]
+    deadline = time.thread_time() + MAX_CPU_SECONDS
     for before, event in pairwise(events):
+        if time.thread_time() > deadline:
+            raise UsageError("This run is too long to play back. Open it as a timeline instead.")
         if change := frames.after(event):
             least = LANDMARK_WAIT if played[-1]["landmark"] else 0
             wait = round(min(max(event.time - before.time, least), LONGEST_WAIT), 3)

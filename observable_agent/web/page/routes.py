@@ -33,9 +33,10 @@ def read_session(request: Request, service: TheService, caller: TheCaller) -> di
 
 
 @router.get("/runs/{run_id}/feed")
-async def follow_run(row: ReadableRun, service: TheService, caller: Anyone) -> EventStream:
-    frames = feed(service, row, caller)
-    return EventStream(frames if caller and caller.controls(row) else while_shared(service, row, frames))
+def follow_run(row: ReadableRun, service: TheService, caller: Anyone) -> EventStream:
+    own = caller and caller.controls(row)
+    frames = feed(service, timeline_for(service, row.id, caller, "own" if own else "read"), caller)
+    return EventStream(frames if own else while_shared(service, row, frames))
 
 
 @router.get("/runs/{run_id}/playback")

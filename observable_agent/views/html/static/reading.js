@@ -42,8 +42,8 @@ function showReceipts(root) {
   };
   for (const type of ["mouseover", "focusin", "click"]) root.addEventListener(type, show);
   for (const type of ["mouseout", "focusout"]) root.addEventListener(type, leave);
+  addEventListener("keydown", ({ key }) => key === "Escape" && hide());
   root.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") hide();
     if (event.target.matches(".figure") && ["Enter", " "].includes(event.key)) {
       event.preventDefault();
       receiptOf(event.target).querySelector("[data-jump]")?.click();

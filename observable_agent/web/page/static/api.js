@@ -3,6 +3,11 @@
 import { $, make } from "./dom.js";
 import { token } from "./identity.js";
 
+// The server speaks every 15 seconds, so this much silence is a connection that died without saying so.
+const SILENCE_MS = 45_000;
+const UNREACHABLE = "The server can't be reached. Check that it is running, and try again.";
+
+/** `status` is missing if there was no answer at all. */
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
@@ -20,11 +25,10 @@ export async function request(path, { method = "GET", body, query = {}, signal }
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const response = await fetch(search.size ? `${path}?${search}` : path, { method, headers, body, signal }).catch(
-    (error) => {
-      throw signal?.aborted ? error : new Error("The server can't be reached. Check that it is running, and try again.");
-    },
-  );
+  const url = search.size ? `${path}?${search}` : path;
+  const response = await fetch(url, { method, headers, body, signal }).catch((error) => {
+    throw signal?.aborted ? error : new Refusal(UNREACHABLE);
+  });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   throw new Refusal(detail ?? `The server answered ${response.status}. Try again.`, response.status);
@@ -40,12 +44,16 @@ export function parseExactly(json) {
   );
 }
 
-/** The data of server-sent events. EventSource can't send a token. */
+/** The data of server-sent events. EventSource can't send a token. It just ends if the connection breaks. */
 export async function* stream(path, options) {
   const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const lines = read.value.split("\n");
+  for (;;) {
+    const watchdog = setTimeout(() => reader.cancel(), SILENCE_MS);
+    const { value } = await reader.read().catch(() => ({}));
+    clearTimeout(watchdog);
+    if (value === undefined) return;
+    const lines = value.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));

@@ -22,36 +22,41 @@ export function showRun({ run: id, share }, signal) {
     go({ run: next.id });
   });
   $("#toolbar").hidden = $("#follow-up").hidden = true;
+  $("#outcome").hidden = true;
+  delete $("#toolbar").dataset.own;
+  delete $("#toolbar").dataset.outcome;
   return run.watch();
 }
 
 async function watch(run, signal) {
+  const path = `ui/runs/${encodeURIComponent(run.id)}/feed`;
   let finish;
-  try {
-    for (let wait = 0.25; !signal.aborted; wait = Math.min(2 * wait, LONGEST_RETRY_SECONDS)) {
-      const timeline = new Timeline();
-      try {
-        const path = `ui/runs/${encodeURIComponent(run.id)}/feed`;
-        for await (const frame of stream(path, { query: { share: run.share }, signal })) {
-          if (signal.aborted) return;
-          timeline.apply(frame);
-          if (frame.about) {
-            Object.assign(run, frame.about);
-            describe(run);
-            if (run.outcome === "running") finish ??= followScroll(signal);
-          }
-          if (frame.ended) return describe(Object.assign(run, { outcome: frame.ended }));
-        }
-      } catch (error) {
+  for (let tries = 0; !signal.aborted; tries++) {
+    const timeline = new Timeline();
+    let trouble = "Connection lost.";
+    try {
+      for await (const frame of stream(path, { query: { share: run.share }, signal })) {
         if (signal.aborted) return;
-        if (error instanceof Refusal && error.status < 429) return refuse(error);
+        timeline.apply(frame);
+        if (frame.about) {
+          describe(Object.assign(run, frame.about));
+          if (run.outcome === "running") finish ??= followScroll(signal);
+          tries = 0;
+        }
+        if (frame.ended) {
+          describe(Object.assign(run, { outcome: frame.ended }));
+          return finish?.();
+        }
       }
-      $("#toolbar").hidden = false;
-      $("#connection").textContent = "Connection lost. Reconnecting…";
-      await pause(wait);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (error.status < 429) return refuse(error);
+      if (error.status) trouble = error.message;
     }
-  } finally {
-    if (!signal.aborted) finish?.();
+    if (signal.aborted) return;
+    $("#toolbar").hidden = false;
+    $("#connection").textContent = `${trouble} Reconnecting…`;
+    await pause(Math.min(0.5 * 2 ** tries, LONGEST_RETRY_SECONDS));
   }
 }
 

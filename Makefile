@@ -36,16 +36,16 @@ bench: .venv/.dev .venv-peers/.ready
 docs: .venv/.dev
 	$(BIN)/python -m scripts.reference
 
-$(BIN)/python:
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "This needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
 	@$(PYTHON) -m venv .venv
 
-.venv/.plain: pyproject.toml | $(BIN)/python
+.venv/.plain: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv. The first time takes a minute or two." >&2
 	@$(BIN)/python -m pip install -q -e . >&2
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+.venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install -q -e '.[test,lint]'
 	@touch $@ .venv/.plain
 

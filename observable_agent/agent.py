@@ -112,7 +112,7 @@ class Agent:
         result = block_on(replay(self._setup, recording, self._model, live_tools=live_tools, live_model=live_model))
         if result.divergence:
             raise result.divergence.with_traceback(None)
-        return Run(result.events)
+        return Run(result.events, warning=recording.warning)
 
     def _to_end(self, begin: Callable[[Service], Awaitable[str]]) -> Run:
         async def work() -> Run:

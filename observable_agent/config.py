@@ -134,6 +134,9 @@ def provider(spec: str) -> str:
 def load_settings(**given: object) -> Settings:
     """The environment's settings, overridden by whatever is given and isn't None."""
     values = {name: value for name, value in given.items() if value is not None}
+    named = os.environ.get(f"{PREFIX}MODEL")
+    if named and provider(str(values.get("model", named))) != provider(named):
+        values.setdefault("base_url", None)  # that address is another provider's, and this one's key mustn't go there
     try:
         return Settings(**values)  # type: ignore[arg-type]
     except ValidationError as error:

@@ -23,7 +23,7 @@ class Edit:
 
 
 def follow_up(state: State, question: str) -> Edit:
-    if not (state.finished and state.steps):
+    if not state.finished:
         raise ConflictError("The run hasn't finished. Wait for it, or resume it, before asking a follow-up.")
     return Edit(step=state.next_step, say=question, follow_up=True)
 
@@ -39,8 +39,8 @@ def forked_log(parent: list[ev.Event], edit: Edit, model: str, tools: list[ev.To
         call=index,
         arguments=edit.arguments,
         say=edit.say,
-        # Past the last step, a message can only be a new question.
-        follow_up=edit.follow_up or edit.step > len(state.steps),
+        # After the answer, a message can only be a new question.
+        follow_up=edit.follow_up or (edit.step > len(state.steps) > 0 and not state.steps[-1].calls),
     )
     log = [state.started.model_copy(update={"parent": state.id}), *_prefix(parent[1:], edit.step, index), fork]
     if index is not None and edit.observation is not None:

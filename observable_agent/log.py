@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from pydantic_core import PydanticSerializationError
@@ -11,7 +12,7 @@ from observable_agent.events import Event, parse
 from observable_agent.state import State
 
 _SECRET_ENDINGS = ("_API_KEY", "HF_TOKEN", "OWNER_TOKEN")
-_SHORTEST_SECRET = 8  # shorter values are placeholders, such as "none", and would match ordinary words
+_PLACEHOLDER = re.compile(r".{0,7}|[a-z]{1,12}")  # such as "none" or "anything", which would match ordinary words
 
 
 class Log:
@@ -36,7 +37,7 @@ class Log:
 def known_secrets() -> list[str]:
     """As they would appear inside a JSON string."""
     values = (os.environ[name].strip() for name in os.environ if name.upper().endswith(_SECRET_ENDINGS))
-    return [json.dumps(value, ensure_ascii=False)[1:-1] for value in values if len(value) >= _SHORTEST_SECRET]
+    return [json.dumps(value, ensure_ascii=False)[1:-1] for value in values if not _PLACEHOLDER.fullmatch(value)]
 
 
 def stamp(events: Iterable[Event], run_id: str, after: int = 0, secrets: list[str] | None = None) -> list[Event]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from observable_agent import events as ev
 from observable_agent.acting import Tools
-from observable_agent.errors import Divergence
+from observable_agent.errors import Divergence, UsageError
 from observable_agent.log import Log, stamp
 from observable_agent.models.protocol import Delta, Progress
 from observable_agent.request import Request
@@ -66,10 +66,17 @@ class ReplayLog(Log):
                     raise Divergence(
                         event.step, f"{was.call.tool} gave another result", was.result.text, now.result.text
                     )
-        elif isinstance(event, ev.RunFinished) and (end := self.recorded.finished) and end.outcome != "cancelled":
-            was_end, now_end = (f"{e.outcome}\n{e.answer or e.message or ''}" for e in (end, event))
-            if (event.outcome, (event.answer or "").split()) != (end.outcome, (end.answer or "").split()):
-                raise Divergence(len(self.state.steps), "the run ended differently", was_end, now_end)
+        elif isinstance(event, ev.RunFinished):
+            self._check_ending(event)
+
+    def _check_ending(self, ours: ev.RunFinished) -> None:
+        step, theirs = len(self.state.steps), self.recorded.finished
+        if self.state.failure:  # only steps that have a recorded reply are asked for
+            raise Divergence(step, "the model failed", "a reply", self.state.failure.message)
+        if theirs and theirs.outcome != "cancelled":
+            was, now = (f"{end.outcome}\n{end.answer or ''}" for end in (theirs, ours))
+            if was.split() != now.split():
+                raise Divergence(step, "the run ended differently", was, now)
 
     def _check_reply(self, theirs: Step, ours: Step) -> None:
         """Thoughts are worded afresh each time, so only the calls count, or the text where there are none."""
@@ -120,6 +127,8 @@ class RecordedTools:
         index = next(index for index, one in enumerate(step.calls) if one.call is call)
         was = self.log.recorded.steps[step.number - 1].calls[index].result
         if was is None:
+            if any(later.reply for later in self.log.recorded.steps[step.number :]):
+                raise UsageError(f"The recording lacks an observation of step {step.number}. Export it again.")
             raise RecordingEnded
         # No tool can reproduce a person's edit or an interruption, so those stay as recorded.
         if self.live and was.origin != "edited" and was.outcome != "interrupted":

@@ -30,14 +30,16 @@ async def replay(setup: Setup, run: Run, spec: str | None, *, live_tools: bool, 
             "tools": tools_for(recorded, toolbox.specs) if toolbox else recorded.tools,
         }
         log = ReplayLog(recorded, recorded.started.model_copy(update=today), live_tools=live_tools)
-        context = Context(log, model or RecordedModel(log), RecordedTools(log, toolbox), setup.settings.retry_wait)
+        tools = RecordedTools(log, toolbox and toolbox.only(log.state.tools))
+        context = Context(log, model or RecordedModel(log), tools, setup.settings.retry_wait)
         try:
             await log.append()
             async for _ in run_loop(context):
                 pass
         except Divergence as divergence:
+            divergence.__notes__ = []  # LangGraph notes its own task there
             return Replay(log.events, divergence)
         except RecordingEnded:
-            if recorded.finished:
+            if recorded.finished and recorded.finished.outcome in ("cancelled", "failed"):
                 log.keep(recorded.finished)
     return Replay(log.events)

@@ -42,6 +42,8 @@ def loads(data: bytes) -> RunFile:
     except UnicodeError:
         raise UsageError("The run file isn't UTF-8 text. Export it again, or save it as UTF-8.") from None
     lines = [(number, line) for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()]
+    if not lines:
+        raise UsageError("The run file is empty. Export it again.")
     events: list[ev.Event] = []
     cut = False
     for number, line in lines:
@@ -49,7 +51,7 @@ def loads(data: bytes) -> RunFile:
             events.append(ev.parse(line))
         except ValidationError as error:
             problem = error.errors()[0]
-            cut = bool(events) and number == lines[-1][0] and problem["type"] == "json_invalid"
+            cut = bool(events) and number == lines[-1][0] and "EOF while parsing" in problem["msg"]
             if not cut:
                 cause = ": ".join([*map(str, problem["loc"][1:]), problem["msg"]])
                 raise UsageError(

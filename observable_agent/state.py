@@ -150,6 +150,8 @@ class State:
             step.started, step.progress, step.draft = None, "", {}
 
     def _fork(self, fork: ev.RunForked) -> None:
+        if fork.step > self.next_step:
+            raise LookupError("a fork from a step that isn't there")
         self.forks.append(fork)
         self._carry_on(fork)
         for step in self.steps:

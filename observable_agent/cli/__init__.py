@@ -32,6 +32,8 @@ def _root(
         raise typer.Exit
     if context.invoked_subcommand is None:
         serving.serve(host, port, public)
+    elif host or public or port != serving.DEFAULT_PORT:
+        raise UsageError("Put --host, --port and --public after the command, as in: serve --public.")
 
 
 def main() -> None:
@@ -40,7 +42,7 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     try:
         app(prog_name="observable-agent")
-    except AgentError as error:
+    except (AgentError, OSError) as error:
         from observable_agent.views.terminal import plain
 
         print(f"Error: {plain(str(error))}", file=sys.stderr)

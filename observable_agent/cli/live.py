@@ -48,10 +48,9 @@ class LiveRun:
         return 0 if summary.outcome == "answered" and not unfound else 1
 
     async def _follow(self, service: Service, run_id: str, timeline: Timeline, results: TextIO) -> None:
-        after = timeline.state.seq if hasattr(timeline, "state") else 0
-        if after and timeline.state.finished:
+        if timeline.seq and timeline.state.finished:
             return
-        async with aclosing(service.watch(run_id, after)) as events:
+        async with aclosing(service.watch(run_id, timeline.seq)) as events:
             async for event in events:
                 timeline.show(event)
                 if self.as_events:

@@ -86,7 +86,7 @@ def diff(a: opt.Run, b: opt.Run, as_json: opt.Json = False) -> None:
         parting = first_divergence(left, right)
         print_json({"divergence": parting and asdict(parting), "runs": [run.summary for run in runs]})
     else:
-        console(sys.stdout).print(diff_table(left, right))
+        console(sys.stdout).print(diff_table(left, right, [run.outcome for run in runs]))
 
 
 @commands.command()

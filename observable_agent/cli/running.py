@@ -124,17 +124,22 @@ def replay(
     from observable_agent.cli import output
     from observable_agent.run import Run, load_run
 
+    if instructions and not live_model:
+        raise UsageError("A recorded model reads no instructions. Add --live-model.")
     setup = opt.make_setup(tools, mcp, instructions=instructions, model=model, base_url=base_url)
     recording = load_run(run, setup.settings)
     sources = [
         f"{name}: {'live' if live else 'recorded'}" for name, live in (("model", live_model), ("tools", live_tools))
     ]
+    if ((model or base_url) and not live_model) or ((tools or mcp) and not live_tools):
+        output.say("A model is used only with --live-model, and tools only with --live-tools.")
     output.say(f"Replaying a recording ({', '.join(sources)}). {recording.warning or ''}\n")
     with redirect_stdout(sys.stderr):
         result = asyncio.run(replaying.replay(setup, recording, model, live_tools=live_tools, live_model=live_model))
     replayed, parted = Run(result.events), result.divergence
     output.print_timeline(replayed.events, "diverged" if parted else replayed.outcome, sys.stderr)
-    verdict = str(parted or "The replay matches the recording.")
+    whole = replayed.outcome in ("answered", "limit")
+    verdict = str(parted or f"The replay matches the recording{'' if whole else ', as far as that goes'}.")
     if as_json:
         output.say(verdict)
         divergence = parted and {"step": parted.step, "recorded": parted.recorded, "replayed": parted.replayed}

@@ -21,6 +21,10 @@ class Toolbox:
         self._timeout = timeout
         self.specs: list[ToolSpec] = [tool.spec for tool in self._tools.values()]
 
+    def only(self, offered: Iterable[ToolSpec]) -> "Toolbox":
+        """For a run that was given fewer tools than are loaded."""
+        return Toolbox((self._tools[spec.name] for spec in offered if spec.name in self._tools), self._timeout)
+
     async def call(self, call: Call) -> Observation:
         """Never raises, unless it is cancelled."""
         # In a task of its own, a tool that ignores cancellation holds up neither the timeout nor a stop.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,21 +42,33 @@ class Mark:
 
 
 def marks(state: State) -> list[Mark]:
-    """A step's marks depend only on its own reply and on what came before, so they never change as the run goes on."""
-    found: list[Mark] = []
-    first: dict[tuple[str, str], _Try] = {}
-    earlier: list[_Try] = []
-    for step in state.steps:
-        tries = [_Try(step, index, call) for index, call in enumerate(step.calls)]
-        fresh = []
-        for new in tries:
+    marker = Marker(state)
+    return [mark for step in state.steps for mark in marker.of(step)]
+
+
+class Marker:
+    """A step's marks depend only on its own reply and on what came before, so a live view can ask step by step."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._past = 0
+        self._first: dict[tuple[str, str], _Try] = {}
+        self._earlier: list[_Try] = []
+
+    def of(self, step: Step) -> list[Mark]:
+        """Ask in order: the same step again, or a later one."""
+        for past in self._state.steps[self._past : step.number - 1]:
+            self._past, self._earlier = past.number, _tries(past)
+            for old in self._earlier:
+                self._first.setdefault(old.identity, old)
+        found, fresh, first = [], [], ChainMap[tuple[str, str], _Try]({}, self._first)
+        for new in _tries(step):
             if (old := first.setdefault(new.identity, new)) is not new:
                 found.append(_mark("repeat", old, new, f"the same call as in step {old.step.number}"))
             elif not new.call.edited and not step.said:  # a turn that a person made is not the model's
                 fresh.append(new)
-        found += _revisions(earlier, fresh, state.started.task)
-        earlier = tries
-    return sorted(found, key=lambda mark: (mark.step, mark.call))
+        found += _revisions(self._earlier, fresh, self._state.started.task)
+        return sorted(found, key=lambda mark: mark.call)
 
 
 def unsupported(state: State) -> bool:
@@ -99,6 +112,10 @@ class _Try:
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.thought, re.IGNORECASE))
+
+
+def _tries(step: Step) -> list[_Try]:
+    return [_Try(step, index, call) for index, call in enumerate(step.calls)]
 
 
 def _revisions(earlier: list[_Try], fresh: list[_Try], task: str) -> Iterator[Mark]:

@@ -93,7 +93,8 @@ def summarise(state: State, running: bool = False) -> Summary:
         error=Error(kind=end.reason or "unknown", message=end.message or "") if end and failed else None,
         model=state.model,
         parent=state.started.parent,
-        edited=any(fork.call is not None or (fork.say and not fork.follow_up) for fork in state.forks),
+        edited=any(fork.say and not fork.follow_up for fork in state.forks)
+        or any(_is_edited(call) for step in state.steps for call in step.calls),
         warnings=[note for step in state.steps for note in _shortenings(step)] + [UNSUPPORTED] * unsupported(state),
         steps=[
             _step(step, [_call(call, marked.get((step.number, i), []), running) for i, call in enumerate(step.calls)])
@@ -149,11 +150,15 @@ def _step(step: Step, calls: list[CallSummary]) -> StepSummary:
     )
 
 
+def _is_edited(one: CallState) -> bool:
+    return one.call.edited or (one.result is not None and one.result.origin == "edited")
+
+
 def _call(one: CallState, marked: list[str], running: bool) -> CallSummary:
     result = one.result
     flags = {
         "recovered": one.call.recovered,
-        "edited": one.call.edited or (result is not None and result.origin == "edited"),
+        "edited": _is_edited(one),
         "shortened": one.shortened_to is not None,
     }
     return CallSummary(

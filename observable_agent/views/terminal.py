@@ -9,7 +9,7 @@ from rich.text import Text
 from observable_agent import events as ev
 from observable_agent.state import State
 from observable_agent.views import wording
-from observable_agent.views.marks import marks, unsupported
+from observable_agent.views.marks import Marker, unsupported
 from observable_agent.views.receipts import receipts
 from observable_agent.views.summary import UNSUPPORTED, totals
 
@@ -33,14 +33,18 @@ class Timeline:
     def __init__(self, console: Console, *, live: bool = False, full: bool = False) -> None:
         """Live, text is printed as it is written. Full, long observations aren't folded."""
         self.console, self._live, self._full = console, live, full
+        self.seq = 0
+        """Of the last event shown."""
         self._step = 0
         self._writing: str | None = None
         self._streamed: dict[str, str] = {}
         self._status: Status | None = None
 
     def show(self, event: ev.Event) -> None:
-        if isinstance(event, ev.RunStarted) and not hasattr(self, "state"):
+        first, self.seq = not self.seq, event.seq or 1
+        if first and isinstance(event, ev.RunStarted):
             self.state = State(event)
+            self._marker = Marker(self.state)
             self._line("", event.task if self._full else one_line(event.task, 2000), "bold")
             self._line("", f"run {event.run_id} · {event.model}", "dim")
             return
@@ -139,8 +143,8 @@ class Timeline:
         one = step.calls[event.call]
         number = f"[{event.call + 1}] " if len(step.calls) > 1 else ""
         if isinstance(event, ev.ToolStarted) or one.started is None:
-            for mark in marks(self.state):
-                if (mark.step, mark.call) == (event.step, event.call):
+            for mark in self._marker.of(step):
+                if mark.call == event.call:
                     change = f" ({mark.before} → {mark.after})" if mark.kind == "revision" else ""
                     self._line("↻" if change else "=", f"{mark.kind}: {mark.note}{change}", "magenta")
             tags = "  (recovered from the model's text)" * one.call.recovered + "  (edited)" * one.call.edited

@@ -1,5 +1,7 @@
 """Two runs side by side in a terminal."""
 
+from itertools import zip_longest
+
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -7,13 +9,13 @@ from rich.text import Text
 from observable_agent.state import State
 from observable_agent.views import wording
 from observable_agent.views.diff import ASPECTS, first_divergence
-from observable_agent.views.summary import outcome, totals
+from observable_agent.views.summary import totals
 from observable_agent.views.terminal import one_line, plain
 
 CONTEXT_CHARS = 100
 
 
-def diff_table(a: State, b: State) -> Table:
+def diff_table(a: State, b: State, outcomes: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, expand=True, leading=1, pad_edge=False)
     table.add_column(no_wrap=True)
     for state in (a, b):
@@ -35,7 +37,7 @@ def diff_table(a: State, b: State) -> Table:
     for number in range(first, last + 1):
         row(f"Step {number}", _step(a, b, number), _step(b, a, number))
     row("Answer", a.answer or "(none)", b.answer or "(none)", style="bold")
-    row("Outcome", outcome(a), outcome(b))
+    row("Outcome", *outcomes)
     row("Totals", *("\n".join(wording.total_facts(totals(state))) for state in (a, b)))
     return table
 
@@ -60,5 +62,5 @@ def _step(state: State, other: State, number: int) -> str:
 
 def _from_difference(text: str, other: str) -> str:
     """Long observations are shown from just before where they first differ."""
-    same = next((index for index, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), 0)
+    same = next((index for index, (ours, theirs) in enumerate(zip_longest(text, other)) if ours != theirs), 0)
     return text if same <= CONTEXT_CHARS else f"…{text[same - CONTEXT_CHARS :]}"

@@ -105,14 +105,14 @@ async def resume_run(
     row: OwnRun, service: TheService, caller: TheCaller, body: schemas.Choice | None = None
 ) -> schemas.RunView:
     """Carry on a run that was stopped, interrupted or failed."""
-    await service.resume(row, model=_model(body or schemas.Choice(), service, caller), visitor=caller.visitor)
+    await service.resume(row, model=_model(body or schemas.Choice(), service, caller, row), visitor=caller.visitor)
     return await _view(service, row.id)
 
 
 @router.post("/{run_id}/follow-up", status_code=201)
 async def follow_up_run(body: schemas.FollowUp, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
     """Ask a further question, as a new run with this one's context."""
-    run_id = await service.follow_up(row, body.task, model=_model(body, service, caller), visitor=caller.visitor)
+    run_id = await service.follow_up(row, body.task, model=_model(body, service, caller, row), visitor=caller.visitor)
     return await _view(service, run_id)
 
 
@@ -120,7 +120,7 @@ async def follow_up_run(body: schemas.FollowUp, row: OwnRun, service: TheService
 async def fork_run(body: schemas.Fork, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
     """Change one step, and see what follows as a new run."""
     edit = Edit(body.step, body.call, body.observation, body.arguments, body.say)
-    run_id = await service.fork(row, edit, model=_model(body, service, caller), visitor=caller.visitor)
+    run_id = await service.fork(row, edit, model=_model(body, service, caller, row), visitor=caller.visitor)
     return await _view(service, run_id)
 
 
@@ -175,7 +175,9 @@ def visible(events: list[Event], caller: Caller | None) -> list[Event]:
     return events if caller and caller.is_owner else without_tracebacks(events)
 
 
-def _model(body: schemas.Choice, service: Service, caller: Caller) -> str | None:
+def _model(body: schemas.Choice, service: Service, caller: Caller, carried: RunRow | None = None) -> str | None:
+    if carried and carried.imported:  # a file brings its own instructions, cap on steps and calls
+        owner_only(caller, "carry on a run that came from a file")
     if body.model:
         owner_only(caller, "choose the model")
     return body.model if caller.is_owner else service.settings.model_spec

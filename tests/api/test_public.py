@@ -1,8 +1,11 @@
 import threading
 
+from observable_agent import runfile
+from observable_agent.log import stamp
 from tests.api.conftest import Client
 from tests.support.chat import DAILY_QUOTA, Say
 from tests.support.product import until
+from tests.support.scripts import started
 
 
 def test_a_visitor_sees_and_controls_only_their_own_runs(public):
@@ -43,6 +46,14 @@ def test_a_share_link_reads_but_does_not_control_and_can_be_revoked(public):
 def test_a_visitor_chooses_no_model_or_setting(public):
     for choice in ({"model": "local:/etc/hostname"}, {"max_steps": 500}):
         assert public.visitor().post("/runs", json={"task": "Go"} | choice).status_code == 403
+
+
+def test_a_visitor_can_read_an_imported_run_but_not_carry_it_on(public):
+    visitor, file = public.visitor(), runfile.dumps(stamp([started(instructions="My rules", max_steps=999)], "mine"))
+    run = f"/runs/{visitor.post('/runs/import', content=file).json()['id']}"
+    assert visitor.get(run).json()["outcome"] == "interrupted"
+    for path, body in (("/resume", None), ("/fork", {"step": 1}), ("/follow-up", {"task": "More"})):
+        assert visitor.post(run + path, json=body).status_code == 403
 
 
 def test_the_queue_shows_ones_place_and_caps_gate_starts_only(public):

@@ -1,7 +1,7 @@
 import pytest
 
-from observable_agent import Agent, AgentError, Divergence
-from observable_agent.config import Settings
+from observable_agent import Agent, AgentError, Divergence, Run
+from observable_agent.config import Settings, load_settings
 from observable_agent.seen import seen
 from observable_agent.state import fold
 from observable_agent.views import diff
@@ -112,3 +112,28 @@ def test_a_changed_model_diverges_at_its_step(chat, original, reply):
 def test_a_failed_run_replays_to_its_failure(chat):
     chat.script = [calc("1+1"), DAILY_QUOTA]
     assert Agent().replay(Agent().run("Go")).error.kind == "quota_day"
+
+
+def test_a_call_to_a_tool_that_was_not_offered_replays_alike(chat):
+    chat.script = [calc("1+1"), Say("No calculator.")]
+    run = Agent(builtin_tools=False).run("Go")
+    assert Agent().replay(run, live_tools=True).steps[0].calls[0].outcome == "error"
+
+
+def test_a_replay_that_could_not_compare_does_not_pass(chat, original):
+    with pytest.raises(AgentError, match="lacks an observation of step 1"):
+        Agent().replay(Run([event for event in original.events if event.type != "tool_finished"]), live_tools=True)
+    chat.script = [DAILY_QUOTA]
+    with pytest.raises(Divergence, match="the model failed"):
+        Agent().replay(Run(original.events[:-1]), live_model=True)
+
+
+def test_a_message_to_a_run_that_stopped_midway_is_an_edit_and_no_new_question(original):
+    observed = next(event.seq for event in original.events if event.type == "tool_finished")
+    fork = Agent().fork(Run(original.events[:observed]), 2, say="Use 5").summary
+    assert (fork["task"], fork["edited"]) == (original.task, True)
+
+
+def test_the_environments_address_is_not_given_to_another_provider(chat):
+    assert load_settings(model="compatible:other").base_url == chat.url
+    assert load_settings(model="gemini:any").base_url is None

@@ -62,7 +62,8 @@ def test_importing_twice_adds_nothing_and_never_overwrites(events, store):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda lines: [], "must begin with run_started"),
+        (lambda lines: [], "is empty"),
+        (lambda lines: [*lines[:-2], f"{lines[-2]},"], "isn't an event"),
         (lambda lines: lines[1:], "must begin with run_started"),
         (lambda lines: [lines[0], "{oops", *lines[1:]], "Line 2"),
         (lambda lines: ["[" * 100_000, *lines], "Line 1"),

@@ -10,7 +10,6 @@ import tomllib
 import httpx2
 import pytest
 
-
 from tests.support.chat import Say, calc
 from tests.support.needs import OUTSIDE_ENV, ROOT
 from tests.support.product import address_of, background

@@ -8,30 +8,28 @@ import argparse
 import asyncio
 import cProfile
 import json
-import os
 import pstats
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
 
+from benchmarks.speed.script import Script
+
 STEPS, TOKENS = 8, 250
 CROWD, TOKENS_A_SECOND = 100, 50
 Step = Callable[[], Awaitable[int]]
 """Makes one request and returns how many characters of text arrived."""
 
-QUESTION = "Count."
-WORD = " word"
 
-
-def ours(url: str) -> Step:
+def ours(url: str, question: str) -> Step:
     from observable_agent.config import Settings
     from observable_agent.models.hosted import hosted_model
     from observable_agent.models.protocol import Delta
     from observable_agent.request import Request, UserTurn
 
     model = hosted_model("compatible:scripted", Settings(base_url=url))
-    request = Request("", (UserTurn(QUESTION),))
+    request = Request("", (UserTurn(question),))
 
     async def step() -> int:
         return sum([len(item.text) async for item in model.stream(request) if isinstance(item, Delta)])
@@ -39,11 +37,11 @@ def ours(url: str) -> Step:
     return step
 
 
-def plain_httpx2(url: str) -> Step:
+def plain_httpx2(url: str, question: str) -> Step:
     import httpx2
 
     client = httpx2.AsyncClient()
-    body = {"model": "scripted", "stream": True, "messages": [{"role": "user", "content": QUESTION}]}
+    body = {"model": "scripted", "stream": True, "messages": [{"role": "user", "content": question}]}
 
     async def step() -> int:
         async with client.stream("POST", f"{url}/chat/completions", json=body) as response:
@@ -53,21 +51,21 @@ def plain_httpx2(url: str) -> Step:
     return step
 
 
-def openai_sdk(url: str) -> Step:
+def openai_sdk(url: str, question: str) -> Step:
     import openai
 
     completions = openai.AsyncOpenAI(base_url=url, api_key="none").chat.completions
 
     async def step() -> int:
         chunks = await completions.create(
-            model="scripted", stream=True, messages=[{"role": "user", "content": QUESTION}]
+            model="scripted", stream=True, messages=[{"role": "user", "content": question}]
         )
         return sum([len(chunk.choices[0].delta.content or "") async for chunk in chunks])
 
     return step
 
 
-def pydantic_ai_direct(url: str) -> Step:
+def pydantic_ai_direct(url: str, question: str) -> Step:
     from pydantic_ai.direct import model_request_stream
     from pydantic_ai.messages import ModelRequest
     from pydantic_ai.models.openai import OpenAIChatModel
@@ -76,7 +74,7 @@ def pydantic_ai_direct(url: str) -> Step:
     model = OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="none"))
 
     async def step() -> int:
-        async with model_request_stream(model, [ModelRequest.user_text_prompt(QUESTION)]) as stream:
+        async with model_request_stream(model, [ModelRequest.user_text_prompt(question)]) as stream:
             async for _ in stream:
                 pass
             return len(stream.get().text or "")
@@ -87,22 +85,24 @@ def pydantic_ai_direct(url: str) -> Step:
 CLIENTS = {client.__name__: client for client in (ours, plain_httpx2, openai_sdk, pydantic_ai_direct)}
 
 
-async def measure(name: str, origin: str, runs: int, profile: bool) -> list[float]:
+async def measure(name: str, url: str, runs: int, profile: bool) -> list[float]:
     """CPU seconds: to import and make a first request; for a run; and for each token of a crowd of slow streams."""
+    burst, paced = Script(1, TOKENS), Script(1, TOKENS, TOKENS_A_SECOND)
+    length = len(burst.text)
 
     async def cost(step: Step, *, times: int = 1, at_once: int = 1) -> float:
         began = time.process_time()
         for _ in range(times):
-            if set(await asyncio.gather(*(step() for _ in range(at_once)))) != {TOKENS * len(WORD)}:
+            if set(await asyncio.gather(*(step() for _ in range(at_once)))) != {length}:
                 raise RuntimeError(f"{name} lost text")
         return time.process_time() - began
 
     began = time.process_time()
-    fast = CLIENTS[name](f"{origin}/0/v1")
+    fast = CLIENTS[name](url, burst.task)
     await fast()
     start_up = time.process_time() - began
     run = min([await cost(fast, times=STEPS) for _ in range(runs)])
-    crowd = await cost(CLIENTS[name](f"{origin}/{1 / TOKENS_A_SECOND}/v1"), at_once=CROWD)
+    crowd = await cost(CLIENTS[name](url, paced.task), at_once=CROWD)
     if profile:
         with cProfile.Profile() as profiler:
             await cost(fast, times=STEPS)
@@ -110,44 +110,19 @@ async def measure(name: str, origin: str, runs: int, profile: bool) -> list[floa
     return [start_up, run, crowd / CROWD / TOKENS]
 
 
-async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """The path is the pause between tokens: with one, each token is a read of its own, as from a real model."""
-
-    def event(delta: dict[str, str], finish: str | None = None) -> bytes:
-        choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": [choice]}
-        return f"data: {json.dumps(chunk)}\n\n".encode()
-
-    events = [event({"content": WORD})] * TOKENS + [event({}, "stop"), b"data: [DONE]\n\n", b""]
-    try:
-        while True:
-            head = (await reader.readuntil(b"\r\n\r\n")).lower()
-            await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-            pause = float(head.split(b"/")[1])
-            writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
-            for data in events:
-                writer.write(b"%x\r\n%b\r\n" % (len(data), data))
-                if pause:
-                    await asyncio.sleep(pause)
-    except (asyncio.IncompleteReadError, ConnectionError):
-        writer.close()
-
-
 async def compare(options: argparse.Namespace) -> None:
-    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
-        port = server.sockets[0].getsockname()[1]
-        print(f"CPU time. A run: {STEPS} requests, {STEPS * TOKENS} tokens, no pauses; best of {options.runs}.")
-        print(f"A crowd: {CROWD} streams at once, each of {TOKENS_A_SECOND} tokens a second.")
-        print(f"{'client':20}{'start-up, ms':>14}{'run, ms':>10}{'crowd, µs/token':>18}")
+    print(f"CPU time. A run: {STEPS} requests, {STEPS * TOKENS} tokens, no pauses; best of {options.runs}.")
+    print(f"A crowd: {CROWD} streams at once, each of {TOKENS_A_SECOND} tokens a second.")
+    print(f"{'client':20}{'start-up, ms':>14}{'run, ms':>10}{'crowd, µs/token':>18}")
+    from benchmarks.speed.bench import open_bench  # it imports httpx2, whose cost a child must count as its own
+
+    async with open_bench(options.peers) as bench:
         for name in options.only or CLIENTS:
-            child = await asyncio.create_subprocess_exec(
-                sys.executable if name == "ours" else options.peers,
-                *("-m", "benchmarks.clients", "--child", name, f"http://127.0.0.1:{port}"),
-                *("--runs", str(options.runs), *(["--profile"] if options.profile else [])),
-                stdout=subprocess.PIPE,
-                env=os.environ | {"NO_PROXY": "*", "PYDANTIC_AI_NO_VERSION_CHECK": "1"},
-            )
-            if result := json.loads((await child.communicate())[0]):
+            command = [bench.python(name), "-m", "benchmarks.clients", "--child", name, bench.url]
+            flags = ["--runs", options.runs, *(["--profile"] if options.profile else [])]
+            async with bench.child(*command, *flags, stdout=subprocess.PIPE) as child:
+                result = json.loads((await child.communicate())[0])
+            if result:
                 print(f"{name:20}{result[0] * 1e3:14.0f}{result[1] * 1e3:10.0f}{result[2] * 1e6:18.0f}", flush=True)
             else:
                 print(f"{name:20} not installed")
@@ -164,9 +139,9 @@ def main() -> None:
     if not options.child:
         asyncio.run(compare(options))
         return
-    name, origin = options.child
+    name, url = options.child
     try:
-        print(json.dumps(asyncio.run(measure(name, origin, options.runs, options.profile))))
+        print(json.dumps(asyncio.run(measure(name, url, options.runs, options.profile))))
     except ModuleNotFoundError:
         print("[]")
 

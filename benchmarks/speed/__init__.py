@@ -1,0 +1,1 @@
+"""Speed, beside other agent frameworks. docs/performance.md gives the method and the figures."""

@@ -1,0 +1,10 @@
+"""The one tool that every agent is given."""
+
+
+async def look_up(item: int) -> str:
+    """Look up an item in the ledger.
+
+    Args:
+        item: The item's number.
+    """
+    return f"Item {item} weighs 48,213 kg."

@@ -5,30 +5,40 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
-from observable_agent import config
+from observable_agent import config, telemetry
 from observable_agent import events as ev
 from observable_agent.errors import ConflictError, LimitError, UsageError
 from observable_agent.fork import Edit, follow_up, forked_log
 from observable_agent.log import stamp
-from observable_agent.runner import Runner
-from observable_agent.runner.drive import Driver
+from observable_agent.runner import Runner, temporal
+from observable_agent.runner.drive import Driver, report_ending
 from observable_agent.runner.in_process import InProcessRunner
 from observable_agent.runner.quota import spent_message
 from observable_agent.state import fold
-from observable_agent.store import FencedError, RunRow, Store, caps, new_id, open_store
+from observable_agent.store import FencedError, RunRow, Store, caps, new_id, open_store, rows
 from observable_agent.store.caps import Visitor
+from observable_agent.store.outage import patiently_in_thread
 from observable_agent.store.store import Gate
-from observable_agent.tools import open_toolbox
+from observable_agent.tools import Toolbox, open_toolbox
 from observable_agent.wiring import Setup, tools_for
 
 
 @asynccontextmanager
 async def open_service(setup: Setup) -> AsyncIterator["Service"]:
     store = await asyncio.to_thread(open_store, setup.settings.database_url)
-    async with open_toolbox(setup.tools, setup.settings) as toolbox:
-        runner: Runner = InProcessRunner(Driver(store, toolbox, setup))
-        async with aclosing(runner):
-            yield Service(setup, store, toolbox.specs, runner)
+    telemetry.start()
+    async with open_toolbox(setup.tools, setup.settings) as toolbox, aclosing(_runner(setup, store, toolbox)) as runner:
+        yield Service(setup, store, toolbox.specs, runner)
+
+
+def _runner(setup: Setup, store: Store, toolbox: Toolbox) -> Runner:
+    # A program's own functions and model object exist only in its process, so no worker could drive its runs.
+    if not setup.settings.temporal_address or setup.tools.functions or setup.model:
+        return InProcessRunner(Driver(store, toolbox, setup, rows.this_process()))
+    temporal.check(setup.settings)
+    from observable_agent.runner.temporal.runner import TemporalRunner
+
+    return TemporalRunner(store, setup.settings)
 
 
 class Service:
@@ -105,7 +115,7 @@ class Service:
 
 async def stop(store: Store, run_id: str) -> None:
     """Ends the log, from any process. That fences off whoever is driving the run, and they drop their work."""
-    while (row := await asyncio.to_thread(store.row, run_id)).outcome is None:
+    while (row := await patiently_in_thread(partial(store.row, run_id))).outcome is None:
         stopped = ev.RunFinished(outcome="cancelled", message="Stopped. The steps so far are kept, and it can resume.")
         [event] = stamp([stopped], run_id, row.head)
         try:
@@ -113,6 +123,9 @@ async def stop(store: Store, run_id: str) -> None:
         except FencedError:
             continue  # the driver got an event in first
         store.watch.publish(event)
+        assert isinstance(event, ev.RunFinished)
+        report_ending(store, event)
+        return  # a resume may follow at once, and is not ours to stop
 
 
 def check_text(text: str, what: str) -> None:

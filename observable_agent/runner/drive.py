@@ -3,15 +3,17 @@
 import asyncio
 import importlib
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
-from observable_agent import history
+from observable_agent import history, telemetry
 from observable_agent.errors import NotFoundError, StoreError, UsageError
 from observable_agent.events import Call, Observation, RunFinished
 from observable_agent.log import Log
 from observable_agent.runner.quota import QuotaGate
 from observable_agent.store import FencedError, RunRow, Store
+from observable_agent.store.outage import patiently_in_thread
 from observable_agent.store.watch import Subscription
 from observable_agent.tools import Toolbox
 from observable_agent.wiring import Setup
@@ -24,12 +26,24 @@ class Driver:
     store: Store
     toolbox: Toolbox
     setup: Setup
+    name: str
+    """What the row of a run that is ours says."""
 
-    async def drive(self, run_id: str, turn: AbstractAsyncContextManager[object] | None = None) -> None:
-        """`turn` is a place in a queue: the run can be stopped while it waits there."""
+    async def drive(
+        self,
+        run_id: str,
+        turn: AbstractAsyncContextManager[object] | None = None,
+        claim: Callable[[Log], Awaitable[None]] | None = None,
+    ) -> None:
+        """`turn` is a place in a queue: the run can be stopped while it waits there. `claim` takes the run over."""
         with self.store.watch.subscribe(run_id, driving=True) as news, suppress(FencedError, NotFoundError):
-            row, state = await asyncio.to_thread(lambda: (self.store.row(run_id), self.store.state(run_id)))
+            # The log is read first: if the run changes hands after the row is read, our first append is refused.
+            state, row = await patiently_in_thread(lambda: (self.store.state(run_id), self.store.row(run_id)))
+            if state.finished or row.driver != self.name:
+                return
             log = Log(state, self.store.append)
+            if claim:
+                await claim(log)
             work = asyncio.create_task(self._work(row, log, turn or nullcontext()))
             fence = asyncio.create_task(_fenced(news, log))
             try:
@@ -38,19 +52,23 @@ class Driver:
                 work.cancel()
                 fence.cancel()
                 await asyncio.wait([work, fence])
+                if state.finished:
+                    report_ending(self.store, state.finished)
             if not work.cancelled():
                 work.result()
 
     async def _work(self, row: RunRow, log: Log, turn: AbstractAsyncContextManager[object]) -> None:
         try:
             async with turn:
-                await self._loop(row, log)
+                if not log.state.finished:
+                    await self._loop(row, log)
         except (FencedError, StoreError):
             raise
         except Exception as error:
             for event in await log.append(_failure(error, row.id)):
                 self.store.watch.publish(event)
-        await asyncio.to_thread(history.index, self.store, log.state)
+        with suppress(StoreError):  # only a cache, which the history fills when it finds it empty
+            await asyncio.to_thread(history.index, self.store, log.state)
 
     async def _loop(self, row: RunRow, log: Log) -> None:
         await asyncio.to_thread(importlib.import_module, "observable_agent.graph")  # a second's work, the first time
@@ -79,6 +97,13 @@ class _Offered:
         return Observation(outcome="error", text=f"ERROR: there is no tool named {call.tool!r}. Tools: {choices}.")
 
 
+def report_ending(store: Store, end: RunFinished) -> None:
+    """For whoever appended it."""
+    fields = {"run": end.run_id, "outcome": end.outcome, "reason": end.reason}
+    logger.info("Run %s has ended: %s.", end.run_id, end.reason or end.outcome, extra=fields)
+    telemetry.run_ended(store, end.run_id, end.seq)
+
+
 async def _fenced(news: Subscription, log: Log) -> None:
     while news.head <= log.claimed and not news.gone:
         await news.changed()
@@ -87,7 +112,7 @@ async def _fenced(news: Subscription, log: Log) -> None:
 def _failure(error: Exception, run_id: str) -> RunFinished:
     if isinstance(error, UsageError):
         return RunFinished(outcome="failed", reason="bad_request", message=str(error))
-    logger.error("Run %s hit a bug", run_id, exc_info=error)
+    logger.error("Run %s hit a bug", run_id, exc_info=error, extra={"run": run_id})
     message = (
         f"Observable Agent hit a bug of its own ({type(error).__name__}). The steps so far are kept; try resuming."
     )

@@ -6,12 +6,11 @@ from contextlib import asynccontextmanager, suppress
 
 from observable_agent.errors import StoreError
 from observable_agent.runner.drive import Driver
-from observable_agent.store import rows
 
 
 class InProcessRunner:
     def __init__(self, driver: Driver) -> None:
-        self.driver = rows.this_process()
+        self.driver = driver.name
         self._driver = driver
         self._slots = asyncio.Semaphore(driver.setup.settings.runs_at_once)
         self._queue: list[str] = []

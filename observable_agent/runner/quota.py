@@ -1,10 +1,10 @@
 """On a public server, one daily-quota error stops everyone's requests to that model until the quota resets."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from observable_agent.config import provider
@@ -12,6 +12,7 @@ from observable_agent.events import Reply
 from observable_agent.models.protocol import Delta, Model, ModelError, Progress
 from observable_agent.request import Request
 from observable_agent.store import Store, caps
+from observable_agent.store.outage import patiently_in_thread
 
 
 def next_reset(spec: str, now: float) -> float:
@@ -35,7 +36,7 @@ class QuotaGate:
         self.spec, self.check, self.render = model.spec, model.check, model.render
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta | Progress | Reply, None]:
-        if message := await asyncio.to_thread(spent_message, self._store, self.spec):
+        if message := await patiently_in_thread(partial(spent_message, self._store, self.spec)):
             raise ModelError("quota_day", message)
         try:
             async with aclosing(self._model.stream(request)) as stream:
@@ -44,5 +45,5 @@ class QuotaGate:
         except ModelError as error:
             if error.kind == "quota_day":
                 until = next_reset(self.spec, time.time())
-                await asyncio.to_thread(caps.spend_quota, self._store.database, self.spec, until)
+                await patiently_in_thread(partial(caps.spend_quota, self._store.database, self.spec, until))
             raise

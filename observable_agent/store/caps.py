@@ -32,7 +32,7 @@ def admit(connection: Connection, visitor: Visitor, settings: Settings) -> None:
         raise LimitError(f"Your network has used its {settings.address_runs} runs for today. {own}")
     if _count(connection, starts) >= settings.daily_runs:
         raise LimitError(f"This server has used its budget for today. {own}")
-    alive = (runs.c.driver == rows.WORKERS) | (runs.c.heartbeat > now - rows.LEASE_SECONDS)
+    alive = runs.c.driver.startswith(rows.WORKERS) | (runs.c.heartbeat > now - rows.LEASE_SECONDS)
     active = _count(connection, runs, runs.c.outcome.is_(None), runs.c.driver.is_not(None), alive)
     if active >= settings.runs_at_once + settings.queue_size:
         raise LimitError("The queue is full. Try again in a few minutes.")

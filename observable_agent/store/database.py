@@ -8,13 +8,28 @@ from typing import Any
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from observable_agent.config import PREFIX
 from observable_agent.errors import StoreError, UsageError, missing_extra
 from observable_agent.store import migrations
+from observable_agent.store.outage import OutageError
 
 SETTING = f"{PREFIX}DATABASE_URL"
+IDLE_SECONDS = 5
+"""PostgreSQL ends a transaction that is silent for this long, so a frozen process can't keep its locks."""
 _LOCK_ID = 0x0A6E47
+_CONNECTING = {
+    "connect_timeout": "5",
+    "client_encoding": "utf8",
+    "application_name": "observable-agent",
+    # Without these, a server that vanishes is waited for for hours.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_PASSING_STATES = ("08", "57P", "40", "53300", "25P03")
+"""Connection lost, shutting down, deadlock, too many connections, idle for too long."""
 _SQLITE_ADVICE = {
     "SQLITE_FULL": "is on a full disk. Free some space, then resume the run; its steps so far are kept",
     "SQLITE_IOERR": "can't be written, and the disk may be full. Free some space, then resume the run",
@@ -25,36 +40,50 @@ _SQLITE_ADVICE = {
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.name = str(self.url.database) if self.is_sqlite else self.url.set(query={}).render_as_string()
+        self.name = str(self.url.database if self.is_sqlite else self.url.set(drivername="postgresql", query={}))
         self.engine = self._sqlite() if self.is_sqlite else self._postgresql()
-        with self._explained(), self._first_open():
+        with self.explained(), self._first_open():
             with self.read() as connection:
-                current = migrations.version(connection) == migrations.latest()
-            if not current:
+                version = migrations.version(connection)
+            if not (version or create):
+                raise UsageError(f"The database {self.name} holds no history of Observable Agent. Choose another.")
+            if version != migrations.latest():
                 with self.write(exclusive=True) as connection:
                     migrations.migrate(connection)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._explained(), self.engine.connect() as connection:
+        with self.explained(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, *, exclusive: bool = False) -> Iterator[Connection]:
         """A transaction. Exclusive ones run one at a time, across processes."""
-        with self._explained(), self.engine.begin() as connection:
+        with self.explained(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # Taking the lock first makes a writer wait its turn; upgrading a read lock would fail at once.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif exclusive:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_ID})")
+            else:
+                connection.exec_driver_sql(f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
+                if exclusive:
+                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_ID})")
             yield connection
 
+    def write_once(self) -> AbstractContextManager[Connection]:
+        """For a single statement. PostgreSQL commits it without hearing from us again, so no lock waits on us."""
+        return self.write() if self.is_sqlite else self.read()
+
+    def own_connection(self) -> Any:
+        """One of the driver's, outside the pool, with no transaction."""
+        arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
+        return self.engine.dialect.connect(*arguments, **options, autocommit=True)
+
     def _sqlite(self) -> Engine:
-        engine = create_engine(self.url, connect_args={"timeout": 30, "isolation_level": None}, max_overflow=-1)
+        options = {"timeout": 30, "isolation_level": None}
+        engine = create_engine(self.url, connect_args=options, max_overflow=-1, hide_parameters=True)
 
         @event.listens_for(engine, "connect")
         def configure(connection: Any, _: object) -> None:
@@ -63,8 +92,9 @@ class Database:
         return engine
 
     def _postgresql(self) -> Engine:
+        url = self.url.set(query={**_CONNECTING, **self.url.query})
         try:
-            return create_engine(self.url, pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            return create_engine(url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, hide_parameters=True)
         except ImportError:
             raise missing_extra("PostgreSQL", "cluster") from None
 
@@ -76,17 +106,25 @@ class Database:
         return FileLock(f"{self.name}.lock")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except IntegrityError:
             raise
-        except (SQLAlchemyError, OSError) as error:
+        except (SQLAlchemyError, OSError, self.engine.dialect.loaded_dbapi.Error) as error:
             cause = getattr(error, "orig", error)
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
             detail = str(cause).partition("\n")[0]
             advice = _SQLITE_ADVICE.get(code, f"can't be used ({detail}). Check {SETTING}")
-            raise StoreError(f"The database {self.name} {advice}.") from error
+            kind = OutageError if self._may_pass(cause) else StoreError
+            raise kind(f"The database {self.name} {advice}.") from error
+
+    def _may_pass(self, cause: BaseException) -> bool:
+        if self.is_sqlite:
+            return False
+        if state := getattr(cause, "sqlstate", None):
+            return bool(state.startswith(_PASSING_STATES))
+        return isinstance(cause, self.engine.dialect.loaded_dbapi.OperationalError | PoolTimeoutError)
 
 
 def _parse(text: str) -> URL:
@@ -95,6 +133,9 @@ def _parse(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):
+        # Part of the password would be taken for the host, and shown in messages.
+        if text.partition("://")[2].partition(":")[2].count("@") > 1:
+            raise UsageError("The database's password seems to hold an @. In a URL, write it as %40.")
         return url.set(drivername="postgresql+psycopg")
     if url and url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
         return URL.create("sqlite", database=str(Path(url.database).expanduser().absolute()))

@@ -7,15 +7,16 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import psutil
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from observable_agent import events as ev
 from observable_agent.store.tables import events, runs
 
 HEARTBEAT_SECONDS = 2
 LEASE_SECONDS = 15
-WORKERS = "workers"
-"""The driver of a run that belongs to the workers: if one dies another takes over, so it is never interrupted."""
+UNATTENDED_SECONDS = 3 * HEARTBEAT_SECONDS
+WORKERS = "workers/"
+"""Begins the driver of a run that belongs to workers: if one dies another takes over, so it is never interrupted."""
 TITLE_CHARS = 500
 SEARCH_CHARS = 4000
 
@@ -58,17 +59,28 @@ def this_process() -> str:
 
 
 def is_driven(driver: str | None, heartbeat: float | None) -> bool:
-    if driver == WORKERS:
+    if driver and driver.startswith(WORKERS):
         return True
     if driver is None or time.time() - (heartbeat or 0) > LEASE_SECONDS:
         return False
     host, _, pid = driver.rpartition(":")
-    if host != socket.gethostname() or int(pid) == os.getpid():
+    if host != socket.gethostname() or not pid.isdecimal() or int(pid) == os.getpid():
         return True
     try:  # on this machine we can tell at once, without waiting for the lease to run out
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def first_heartbeat(driver: str | None) -> float | None:
+    """A run that is handed to the workers has none until one of them takes it."""
+    return None if driver and driver.startswith(WORKERS) else time.time()
+
+
+def unattended() -> ColumnElement[bool]:
+    """The run belongs to workers, and none has it now."""
+    silent = func.coalesce(runs.c.heartbeat, 0) < time.time() - UNATTENDED_SECONDS
+    return runs.c.outcome.is_(None) & runs.c.driver.startswith(WORKERS) & silent
 
 
 def column_text(text: str) -> str:

@@ -1,20 +1,21 @@
 """Runs in a database: create, append, read, follow, list and delete."""
 
-import asyncio
 import secrets
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Delete, Update, delete, insert, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
 from observable_agent import events as ev
 from observable_agent.errors import NotFoundError, StoreError, UsageError
 from observable_agent.state import State, fold
-from observable_agent.store import rows
+from observable_agent.store import notices, rows
 from observable_agent.store.database import Database
+from observable_agent.store.outage import patiently_in_thread
 from observable_agent.store.rows import RunRow
 from observable_agent.store.tables import events, runs
 from observable_agent.store.watch import Watch
@@ -43,7 +44,7 @@ class Store:
         values = {
             "id": state.id,
             "created": time.time(),
-            "heartbeat": time.time(),
+            "heartbeat": rows.first_heartbeat(row.get("driver")),
             "task": rows.column_text(state.question[: rows.TITLE_CHARS]),
             "search": f"{rows.searchable(state.question)} {rows.searchable(state.answer or '')}",
             "model": rows.column_text(state.model),
@@ -59,13 +60,13 @@ class Store:
 
     def reopen(self, resumed: ev.Event, gate: Gate | None = None, **row: Any) -> None:
         """Append run_resumed and take the run over, in one transaction."""
-        values = rows.changes(resumed) | {"heartbeat": time.time()} | row
+        values = rows.changes(resumed) | {"heartbeat": rows.first_heartbeat(row.get("driver"))} | row
         try:
             with self.database.write(exclusive=gate is not None) as connection:
                 if gate:
                     gate(connection)
                 insert_events(connection, [resumed])
-                connection.execute(update(runs).where(runs.c.id == resumed.run_id).values(values))
+                self._turn(connection, resumed.run_id, update(runs).values(values))
         except IntegrityError:
             raise FencedError("Someone else has just resumed or deleted the run.") from None
 
@@ -89,7 +90,8 @@ class Store:
         """Every event after this seq, once and in order, until nobody is driving the run."""
         with self.watch.subscribe(run_id) as news:
             last: ev.Event | None = None
-            news.head = (await asyncio.to_thread(self.row, run_id)).head
+            row = await patiently_in_thread(partial(self.row, run_id))
+            news.head, news.idle = max(news.head, row.head), news.idle or row.status != "running"
             while True:
                 idle = news.idle  # read first: the head that came with it is then at least as new
                 while news.recent and news.recent[0].seq <= after:
@@ -97,7 +99,7 @@ class Store:
                 if news.recent and news.recent[0].seq == after + 1:
                     page = [news.recent.popleft()]
                 elif news.head > after and not news.gone:
-                    page = await asyncio.to_thread(self.read, run_id, after=after, limit=FOLLOW_PAGE)
+                    page = await patiently_in_thread(partial(self.read, run_id, after=after, limit=FOLLOW_PAGE))
                 elif idle or isinstance(last, ev.RunFinished):
                     return
                 else:
@@ -140,16 +142,22 @@ class Store:
         return found[0]
 
     def update(self, run_id: str, *where: ColumnElement[bool], **values: Any) -> None:
-        with self.database.write() as connection:
+        with self.database.write_once() as connection:
             connection.execute(update(runs).where(runs.c.id == run_id, *where).values(values))
 
     def release(self, run_id: str) -> None:
         """This process no longer drives the run, so if it isn't finished it shows as interrupted."""
-        self.update(run_id, runs.c.driver == rows.this_process(), driver=None)
+        with self.database.write_once() as connection:
+            self._turn(connection, run_id, update(runs).where(runs.c.driver == rows.this_process()).values(driver=None))
 
     def delete(self, run_id: str) -> None:
-        with self.database.write() as connection:
-            connection.execute(delete(runs).where(runs.c.id == run_id))
+        with self.database.write_once() as connection:
+            self._turn(connection, run_id, delete(runs))
+
+    def _turn(self, connection: Connection, run_id: str, change: Update | Delete) -> None:
+        """A change to the run's row that its driver and its viewers should hear of at once."""
+        change = change.where(runs.c.id == run_id)
+        connection.execute(change if self.database.is_sqlite else change.returning(notices.turn(run_id)))
 
 
 def _no_such_run(reference: str) -> NotFoundError:

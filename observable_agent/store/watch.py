@@ -1,21 +1,29 @@
 """Tells this process when a run moves on, whichever process moved it, and keeps our own runs' leases."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from sqlalchemy import select, update
 
 from observable_agent.errors import StoreError
 from observable_agent.events import Event
-from observable_agent.store import rows
+from observable_agent.store import notices, rows
 from observable_agent.store.database import Database
+from observable_agent.store.outage import OutageError
 from observable_agent.store.tables import runs
 
+logger = logging.getLogger(__name__)
+
 POLL_SECONDS = 0.1
+NET_SECONDS = 2
+"""PostgreSQL sends notices, so there the poll only has to catch a lost one, or a lease that has run out."""
+RECONNECT_SECONDS = 0.5
+RUNS_IN_A_QUERY = 1000
 RECENT_EVENTS = 128
 """A reader that falls further behind than this reads from the database, so it holds up no one."""
 
@@ -38,6 +46,10 @@ class Subscription:
         await self._changed.wait()
         self._changed.clear()
 
+    def reached(self, seq: int) -> None:
+        self.head = max(self.head, seq)
+        self.wake()
+
     def wake(self) -> None:
         if threading.get_ident() == self._thread:
             self._changed.set()
@@ -52,6 +64,7 @@ class Watch:
         self._subscriptions: dict[str, tuple[Subscription, ...]] = {}
         self._lock = threading.Lock()
         self._polling = False
+        self._viewed = False
 
     @contextmanager
     def subscribe(self, run_id: str, *, driving: bool = False) -> Iterator[Subscription]:
@@ -59,6 +72,7 @@ class Watch:
         subscription = Subscription(driving)
         with self._lock:
             self._subscriptions[run_id] = (*self._subscriptions.get(run_id, ()), subscription)
+            self._viewed |= not driving
             if not self._polling:
                 self._polling = True
                 threading.Thread(target=self._poll, name="log-watch", daemon=True).start()
@@ -73,8 +87,7 @@ class Watch:
         """Pass on a committed event without waiting for the next poll."""
         for subscription in self._subscriptions.get(event.run_id, ()):
             subscription.recent.append(event)
-            subscription.head = max(subscription.head, event.seq)
-            subscription.wake()
+            subscription.reached(event.seq)
 
     def abandon(self, run_id: str) -> None:
         """End the followers of a run that we can't carry on, even if the database can't be told."""
@@ -83,29 +96,64 @@ class Watch:
             subscription.wake()
 
     def _poll(self) -> None:
-        beaten = 0.0
-        while True:
+        beaten = looked = 0.0
+        troubled = False
+        with closing(notices.Listener(self._database)) as listener:
+            while self._still_wanted():
+                try:
+                    due = self._wait(listener) or time.monotonic() - looked > NET_SECONDS
+                    if time.monotonic() - beaten > rows.HEARTBEAT_SECONDS:
+                        self._beat()
+                        beaten = time.monotonic()
+                    if due:
+                        self._look(list(self._subscriptions))
+                        looked = time.monotonic()
+                    troubled = False
+                except StoreError as error:  # on SQLite the writer reports it, since nobody waits for it to pass
+                    if isinstance(error, OutageError) and not troubled:
+                        logger.warning("Waiting for the database to come back. %s", error)
+                    troubled = True
+                    time.sleep(RECONNECT_SECONDS)
+
+    def _still_wanted(self) -> bool:
+        with self._lock:
+            self._polling = bool(self._subscriptions)
+            return self._polling
+
+    def _wait(self, listener: notices.Listener) -> bool:
+        """Pass on the notices of the next moment. True if anything may have happened without one."""
+        if self._database.is_sqlite:
             time.sleep(POLL_SECONDS)
-            with self._lock:
-                watched = dict(self._subscriptions)
-                if not watched:
-                    self._polling = False
-                    return
-            with suppress(StoreError):  # the writer reports it; a database that comes back is picked up again
-                if time.monotonic() - beaten > rows.HEARTBEAT_SECONDS:
-                    self._beat([run_id for run_id, all_ in watched.items() if any(one.driving for one in all_)])
-                    beaten = time.monotonic()
-                self._look(watched)
+            return True
+        if listener.listen({notices.TURNS, notices.APPENDS} if self._viewed else {notices.TURNS}):
+            return True
+        for channel, heads in listener.wait(POLL_SECONDS):
+            if channel == notices.TURNS:
+                self._look(list(heads))
+                continue
+            for run_id, head in heads.items():
+                for one in self._subscriptions.get(run_id, ()):
+                    if head > one.head:
+                        one.reached(head)
+        return False
 
-    def _beat(self, run_ids: list[str]) -> None:
-        if run_ids:
-            with self._database.write() as connection:
-                connection.execute(update(runs).where(runs.c.id.in_(run_ids)).values(heartbeat=time.time()))
+    def _beat(self) -> None:
+        with self._lock:
+            driven = [run_id for run_id, all_ in self._subscriptions.items() if any(one.driving for one in all_)]
+        for some in _in_parts(driven):
+            # A row that someone is changing waits for the next beat, so a beat never waits and can't deadlock.
+            free = select(runs.c.id).where(runs.c.id.in_(some)).with_for_update(key_share=True, skip_locked=True)
+            with self._database.write_once() as connection:
+                connection.execute(update(runs).where(runs.c.id.in_(free)).values(heartbeat=time.time()))
 
-    def _look(self, watched: dict[str, tuple[Subscription, ...]]) -> None:
-        query = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat).where(runs.c.id.in_(watched))
-        with self._database.read() as connection:
-            found = {row.id: row for row in connection.execute(query)}
+    def _look(self, run_ids: list[str]) -> None:
+        # Taken before the query, so that nobody is told what was true before they subscribed.
+        watched = {run_id: all_ for run_id in run_ids if (all_ := self._subscriptions.get(run_id))}
+        query = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat)
+        found = {}
+        for some in _in_parts(list(watched)):
+            with self._database.read() as connection:
+                found |= {row.id: row for row in connection.execute(query.where(runs.c.id.in_(some)))}
         for run_id, subscriptions in watched.items():
             row = found.get(run_id)
             head, idle = (row.head, not rows.is_driven(row.driver, row.heartbeat)) if row else (0, True)
@@ -113,3 +161,7 @@ class Watch:
                 if head > one.head or idle or one.idle:
                     one.head, one.idle, one.gone = max(head, one.head), idle, row is None
                     one.wake()
+
+
+def _in_parts(run_ids: list[str]) -> list[list[str]]:
+    return [run_ids[start : start + RUNS_IN_A_QUERY] for start in range(0, len(run_ids), RUNS_IN_A_QUERY)]

@@ -5,17 +5,25 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import ARRAY, Connection, Text, Update, bindparam, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from observable_agent.errors import ConflictError
 from observable_agent.events import Event
-from observable_agent.store import rows, tables
+from observable_agent.store import notices, rows, tables
 from observable_agent.store.database import Database
+from observable_agent.store.outage import patiently
 
+_COLUMNS = tables.events.c
 _INSERT = insert(tables.events)
+# PostgreSQL gets each column as an array, so that any number of events is one statement.
+_ARRAYS = select(*(func.unnest(bindparam(f"{column.name}s", type_=ARRAY(column.type))) for column in _COLUMNS))
+_INSERT_ARRAYS = _INSERT.from_select(list(_COLUMNS), _ARRAYS)
+_NOTIFY = select(func.pg_notify(notices.APPENDS, func.unnest(bindparam("notices", type_=ARRAY(Text)))))
+_INSERT_AND_NOTIFY = _NOTIFY.add_cte(_INSERT_ARRAYS.cte())
 
 
 class FencedError(ConflictError):
@@ -26,15 +34,27 @@ class FencedError(ConflictError):
 class _Append:
     events: Sequence[Event]
     row: dict[str, Any]
+    again: bool
+    """An earlier try ended with no word of whether it was committed."""
     done: Future[None] = field(default_factory=Future)
+
+    @property
+    def run_id(self) -> str:
+        return self.events[0].run_id
+
+    def update(self) -> Update:
+        return update(tables.runs).where(tables.runs.c.id == self.run_id).values(self.row)
 
 
 def insert_events(connection: Connection, events: Sequence[Event]) -> None:
-    values = [
+    connection.execute(_INSERT, _values(events))
+
+
+def _values(events: Sequence[Event]) -> list[dict[str, Any]]:
+    return [
         {"run_id": e.run_id, "seq": e.seq, "type": rows.column_text(e.type), "data": e.model_dump_json()}
         for e in events
     ]
-    connection.execute(_INSERT, values)
 
 
 class Writer:
@@ -47,33 +67,59 @@ class Writer:
         """Commit these events of one run, all or none, along with any changes to its row."""
         for event in events:
             row |= rows.changes(event)
-        append = _Append(events, row)
-        self._waiting.append(append)
-        self._thread.submit(self._drain)
-        await asyncio.wrap_future(append.done)
+        tries = count()
+
+        async def attempt() -> None:
+            append = _Append(events, row, again=next(tries) > 0)
+            self._waiting.append(append)
+            self._thread.submit(self._drain)
+            await asyncio.wrap_future(append.done)
+
+        await patiently(attempt)
 
     def _drain(self) -> None:
         taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
         if group := [append for append in taken if append.done.set_running_or_notify_cancel()]:
-            self._commit(group)
+            self._commit(sorted(group, key=lambda append: append.run_id))  # one order for all, so no deadlocks
 
     def _commit(self, group: list[_Append]) -> None:
         try:
-            with self._database.write() as connection:
-                insert_events(connection, [event for append in group for event in append.events])
-                for append in group:
-                    if append.row:
-                        this_run = tables.runs.c.id == append.events[0].run_id
-                        connection.execute(update(tables.runs).where(this_run).values(append.row))
-        except IntegrityError:
-            if len(group) == 1:
-                group[0].done.set_exception(FencedError("The run was stopped, taken over or deleted meanwhile."))
-                return
-            for append in group:  # one stale writer mustn't fail the others
-                self._commit([append])
+            try:
+                (self._to_sqlite if self._database.is_sqlite else self._to_postgresql)(group)
+            except IntegrityError:
+                if half := len(group) // 2:  # one stale writer mustn't fail the others
+                    self._commit(group[:half])
+                    self._commit(group[half:])
+                    return
+                if not (group[0].again and self._is_stored(group[0].events[0])):
+                    raise FencedError("The run was stopped, taken over or deleted meanwhile.") from None
         except Exception as error:
             for append in group:
                 append.done.set_exception(error)
         else:
             for append in group:
                 append.done.set_result(None)
+
+    def _to_sqlite(self, group: list[_Append]) -> None:
+        with self._database.write() as connection:
+            insert_events(connection, [event for append in group for event in append.events])
+            for append in group:
+                if append.row:
+                    connection.execute(append.update())
+
+    def _to_postgresql(self, group: list[_Append]) -> None:
+        """As one statement, so that a process which freezes halfway holds nothing that its successor needs."""
+        values = _values([event for append in group for event in append.events])
+        arrays = {f"{column.name}s": [value[column.name] for value in values] for column in _COLUMNS}
+        arrays["notices"] = notices.payloads({append.run_id: append.events[-1].seq for append in group})
+        statement = _INSERT_AND_NOTIFY
+        if updates := [append.update().returning(notices.turn(append.run_id)).cte() for append in group if append.row]:
+            statement = statement.add_cte(*updates)
+        with self._database.write_once() as connection:
+            connection.execute(statement, arrays)
+
+    def _is_stored(self, event: Event) -> bool:
+        """An event holds its time to the microsecond, so one that reads the same is our own."""
+        query = select(_COLUMNS.data).where(_COLUMNS.run_id == event.run_id, _COLUMNS.seq == event.seq)
+        with self._database.read() as connection:
+            return bool(connection.scalar(query) == event.model_dump_json())

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from observable_agent import __version__, errors
 from observable_agent.service import Service
 from observable_agent.store import caps
-from observable_agent.web import api, batch_api
+from observable_agent.web import api, batch_api, health
 from observable_agent.web.guard import Guard
 
 logger = logging.getLogger(__name__)
@@ -36,9 +36,11 @@ def api_app() -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_expiring,
+        telemetry={"tracing": False, "logs": False},  # FastAPI's own would hold URLs, and so share tokens
     )
     app.include_router(api.router)
     app.include_router(batch_api.router)
+    app.include_router(health.router)
     app.add_exception_handler(errors.AgentError, _explain)
     app.add_exception_handler(RequestValidationError, _explain_invalid)
     return app

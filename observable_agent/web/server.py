@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import ipaddress
+import logging
 import os
 import socket
 import sys
@@ -10,11 +11,12 @@ import webbrowser
 from contextlib import suppress
 from dataclasses import replace
 
+from observable_agent import logging_setup
 from observable_agent.errors import UsageError
 from observable_agent.service import open_service
 from observable_agent.wiring import Setup
 
-SHUTDOWN_SECONDS = 1
+logger = logging.getLogger(__name__)
 
 
 def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -> None:
@@ -24,30 +26,28 @@ def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -
     host = host or ("0.0.0.0" if "SPACE_ID" in os.environ and setup.settings.public else "127.0.0.1")
     if not (setup.settings.public or _is_loopback(host)):
         raise UsageError(f"Anyone who reaches {host} could drive the agent. Add --public to serve other machines.")
+    logging_setup.configure(setup.settings, chatty=False)
     with _bind(host, port) as listener, suppress(KeyboardInterrupt):
         asyncio.run(_serve(setup, listener, host, browser))
 
 
 async def _serve(setup: Setup, listener: socket.socket, host: str, browser: bool) -> None:
-    import uvicorn
-
     from observable_agent.web.app import full_app
+    from observable_agent.web.closing import Server
 
     async with open_service(setup) as service:
-        options = uvicorn.Config(
-            full_app(service, host),
-            log_config=None,
-            access_log=False,  # share tokens travel in URLs
-            proxy_headers=False,
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-        )
-        listener.listen(options.backlog)
+        server = Server(full_app(service, host))
+        listener.listen(server.config.backlog)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         mode = "public" if setup.settings.public else "private"
-        print(f"Observable Agent is at {url} ({mode}, {setup.settings.model}). Ctrl-C ends it.", file=sys.stderr)
+        address = f"Observable Agent is at {url} ({mode}, {setup.settings.model})."
+        if setup.settings.log_json:
+            logger.info("%s", address)
+        else:
+            print(f"{address} Ctrl-C ends it.", file=sys.stderr)
         if browser:
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
-        await uvicorn.Server(options).serve([listener])
+        await server.serve([listener])
 
 
 def _is_loopback(host: str) -> bool:

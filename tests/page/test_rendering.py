@@ -11,7 +11,9 @@ from observable_agent import events as ev
 from observable_agent.state import fold
 from observable_agent.views.html import document
 from observable_agent.views.html.markdown import markdown
+from observable_agent.views.html.timeline import Timeline
 from observable_agent.views.receipts import receipts
+from observable_agent.web.page.frames import Frames
 from observable_agent.web.page.playback import moments
 from tests.page import logs
 
@@ -102,6 +104,14 @@ def test_a_long_reply_crosses_the_wire_once(channel):
     long = "\n\n".join(["Tom & Jerry's <long> sentence, which goes on " * 20] * 100).strip()
     events = logs.answered(long) if channel == "text" else logs.answered("Done.", thought=long)
     assert len(long) < len(sent(events)) < 1.4 * len(long)
+
+
+def test_a_reader_who_comes_mid_reply_is_not_sent_it_again():
+    long = "A long sentence that goes on. " * 1000
+    events = logs.answered(long)
+    frames = Frames(Timeline(fold(events[:100]), running=True))
+    every = frames.first() + [frame for event in events[100:] for frame in frames.after(event)]
+    assert len(long) < len(json.dumps(every, separators=(",", ":"))) < 1.6 * len(long)
 
 
 def test_bytes_grow_in_step_with_the_run():

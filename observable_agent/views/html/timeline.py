@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
@@ -15,7 +15,7 @@ from observable_agent.views import summary
 from observable_agent.views.html.ending import Ending
 from observable_agent.views.html.markdown import markdown
 from observable_agent.views.html.templating import macro
-from observable_agent.views.marks import Mark, marks
+from observable_agent.views.marks import Mark, Marker
 
 Controls = Literal["none", "read", "own"]
 LONG_RUN_STEPS = 10
@@ -32,15 +32,19 @@ class Timeline:
     waiting: str | None = None
     prefix: str = "run"
     """Keeps ids apart where two runs share a page."""
-    marked: dict[tuple[int, int], list[Mark]] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.find_marks()
+        self._marker = Marker(self.state)
+        self._marks: dict[int, list[Mark]] = {}
+        for step in self.state.steps:
+            self.mark(step)
 
-    def find_marks(self) -> None:
-        self.marked = {}
-        for mark in marks(self.state):
-            self.marked.setdefault((mark.step, mark.call), []).append(mark)
+    def mark(self, step: Step) -> None:
+        """Call this for each step that gets its reply later."""
+        self._marks[step.number] = self._marker.of(step) if step.calls else []
+
+    def marks(self, step: Step) -> list[Mark]:
+        return self._marks.get(step.number, [])
 
     def whole(self) -> Markup:
         return macro("run", "run")(self)
@@ -61,7 +65,7 @@ class Timeline:
 
     @property
     def edited(self) -> bool:
-        return any(fork.call is not None or (fork.say and not fork.follow_up) for fork in self.state.forks)
+        return any(map(_is_edited, self.state.steps))
 
     @property
     def activity(self) -> str:
@@ -108,10 +112,9 @@ class Timeline:
         return None
 
     def step_marks(self, step: Step) -> list[str]:
-        found = [mark.kind for index in range(len(step.calls)) for mark in self.marked.get((step.number, index), ())]
+        found = [mark.kind for mark in self.marks(step)]
         weak = [one.result.outcome for one in step.calls if one.result and one.result.outcome != "ok"]
-        edited = any(one.call.edited or (one.result and one.result.origin == "edited") for one in step.calls)
-        return list(dict.fromkeys([*found, *weak, *["edited"] * edited]))
+        return list(dict.fromkeys([*found, *weak, *["edited"] * _is_edited(step)]))
 
     @staticmethod
     def seconds(step: Step) -> float:
@@ -138,3 +141,8 @@ class Timeline:
             [("".join(before[a:b]), tag != "equal") for tag, a, b, _, _ in codes if a < b],
             [("".join(after[a:b]), tag != "equal") for tag, _, _, a, b in codes if a < b],
         ]
+
+
+def _is_edited(step: Step) -> bool:
+    changed = any(one.call.edited or (one.result and one.result.origin == "edited") for one in step.calls)
+    return changed or any(not fork.follow_up for fork in step.said)

@@ -38,6 +38,7 @@ async def feed(service: Service, timeline: Timeline, caller: Caller | None) -> A
             async for change in changes:
                 if change:
                     yield _encoded(change)
+    timeline = frames.timeline
     if timeline.outcome == "running":
         if (await asyncio.to_thread(service.store.row, run_id)).status != "interrupted":
             return

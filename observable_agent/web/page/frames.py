@@ -4,7 +4,7 @@ A frame is a string, which is more text for the passage being written, or an obj
 
     {"put": HTML, "in": PART}   replace the part that the HTML names, or add it to the part `in`
     {"write": PART}             the passage that strings go to from now on
-    {"forget": true}            the strings so far won't be referred to again
+    {"written": [PART, …]}      forget the strings so far, and count the text of these passages as come instead
     {"say": TEXT}               for a screen reader
 
 HTML refers to text that has come as strings by its offsets, so a long reply crosses the wire once.
@@ -12,6 +12,7 @@ HTML refers to text that has come as strings by its offsets, so a long reply cro
 
 import html
 import re
+from dataclasses import replace
 from typing import Any
 
 from observable_agent import events as ev
@@ -36,14 +37,15 @@ class Frames:
 
     def first(self) -> list[Frame]:
         timeline = self.timeline
-        self._sent, self._activity = {}, timeline.activity
-        self._open = {
-            f"{step.number}.{channel}"
+        drafts = {
+            f"{step.number}.{channel}": text
             for step in timeline.state.steps[-1:]
             if step.reply is None
-            for channel, _ in timeline.passages(step)
+            for channel, text in timeline.passages(step)
         }
-        return [{"put": str(timeline.whole())}]
+        self._sent, self._activity = {}, timeline.activity
+        self._open, self._written = set(drafts), [printable(text) for text in drafts.values()]
+        return [{"put": str(timeline.whole())}, {"written": list(drafts)}]
 
     def after(self, event: ev.Event) -> list[Frame]:
         self.timeline.state.apply(event)
@@ -72,7 +74,7 @@ class Frames:
                 return self._text(event)
             case ev.ModelStarted():
                 self._written, self._writing, self._open = [], "", set()
-                return [{"forget": True}, *self._step(steps[event.step - 1])]
+                return [{"written": []}, *self._step(steps[event.step - 1])]
             case ev.ModelFinished():
                 return self._reply(steps[event.step - 1])
             case ev.ModelFailed():
@@ -86,7 +88,7 @@ class Frames:
             case ev.RunFinished():
                 return self.last()
             case ev.RunResumed() | ev.RunForked():  # these precede any reader, except in playback
-                self.timeline.find_marks()
+                self.timeline = replace(self.timeline)  # an edit can change the marks
                 return self.first()
         return []
 
@@ -108,8 +110,7 @@ class Frames:
         return [*frames, text]
 
     def _reply(self, step: Step) -> list[Frame]:
-        if step.calls:
-            self.timeline.find_marks()
+        self.timeline.mark(step)
         calls = [frame for index in range(len(step.calls)) for frame in self._call(step, index)]
         did = [f"calls {one.call.tool} with {wording.arguments(one.call)[:100]}" for one in step.calls[:3]]
         said = ", ".join([*(did or ["replies"]), *self.timeline.step_marks(step)])

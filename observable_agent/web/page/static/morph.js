@@ -8,7 +8,7 @@ export function morph(old, fresh) {
     if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (fresh.hasAttribute("data-held")) return;
-  if (old.matches(".prose") && old.textContent.trimEnd() === fresh.textContent.trimEnd()) return trimEnd(old);
+  if (old.matches(".prose") && sameWords(old, fresh)) return;
 
   const unused = Map.groupBy(old.childNodes, keyOf);
   const pairs = [...fresh.childNodes].map((child) => [unused.get(keyOf(child))?.shift(), child]);
@@ -39,7 +39,9 @@ export function keepingSelection(stage, change) {
 
 const keyOf = (node) => `${node.nodeName} ${node.classList?.[0]}`;
 
-function trimEnd(passage) {
-  const last = passage.querySelector(".piece:last-child")?.lastChild;
-  if (last) last.deleteData(last.data.trimEnd().length, last.length);
+/** A finished passage is its draft, less the space at its end. */
+function sameWords(old, fresh) {
+  const last = old.querySelector(".piece:last-child")?.lastChild;
+  if (last && old.textContent.trimEnd() === fresh.textContent) last.deleteData(last.data.trimEnd().length, last.length);
+  return old.textContent === fresh.textContent;
 }

@@ -16,7 +16,7 @@ export class Timeline {
     if (typeof frame === "string") this.#append(frame);
     else if (frame.put) this.#put(frame.put, frame.in);
     else if (frame.write) this.#writing = frame.write;
-    else if (frame.forget) this.#written = "";
+    else if (frame.written) this.#written = frame.written.map((name) => this.#part(name).textContent).join("");
     else if (frame.say) $("#announcer").append(make("span", {}, `${frame.say} `));
   }
 

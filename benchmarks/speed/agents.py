@@ -35,7 +35,8 @@ def langchain(url: str) -> Run:
     agent = create_agent(model, [look_up], system_prompt=INSTRUCTIONS)
 
     async def run(task: str) -> AsyncIterator[str]:
-        async for message, _ in agent.astream({"messages": [("user", task)]}, stream_mode="messages"):
+        # Its blocking API costs about half as much as astream.
+        for message, _ in agent.stream({"messages": [("user", task)]}, stream_mode="messages"):
             if isinstance(message, AIMessageChunk):
                 yield message.content
 
@@ -66,17 +67,11 @@ def pydantic_ai(url: str) -> Run:
 
 
 def smolagents_agent(url: str) -> Any:
-    from smolagents import LogLevel, OpenAIModel, Tool, ToolCallingAgent
-
-    class LookUp(Tool):  # its tools can't be async
-        name, description, output_type = "look_up", "Look up an item in the ledger.", "string"
-        inputs = {"item": {"type": "integer", "description": "The item's number."}}  # noqa: RUF012
-
-        def forward(self, item: int) -> str:
-            return f"Item {item} weighs 48,213 kg."
+    from smolagents import LogLevel, OpenAIModel, ToolCallingAgent, tool
 
     model = OpenAIModel("scripted", api_base=url, api_key="none")
-    return ToolCallingAgent([LookUp()], model, stream_outputs=True, verbosity_level=LogLevel.OFF, max_steps=MAX_STEPS)
+    tools = [tool(look_up)]
+    return ToolCallingAgent(tools, model, stream_outputs=True, verbosity_level=LogLevel.OFF, max_steps=MAX_STEPS)
 
 
 def smolagents(url: str) -> Run:

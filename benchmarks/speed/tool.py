@@ -1,7 +1,7 @@
 """The one tool that every agent is given."""
 
 
-async def look_up(item: int) -> str:
+def look_up(item: int) -> str:
     """Look up an item in the ledger.
 
     Args:

@@ -136,6 +136,17 @@ def test_gradio_client_runs_a_task(site):
             client.predict("", api_name="/run")
 
 
+def test_gradio_takes_nothing_for_a_file(site, tmp_path):
+    file = {"path": str(tmp_path / "own.txt"), "meta": {"_type": "gradio.FileData"}}
+    for bad in ({"data": [file]}, {"data": []}, {"fn_index": 9}):
+        body = {"data": ["Hello"], "fn_index": 0, "session_hash": "s"} | bad
+        assert httpx2.post(f"{site.url}/gradio_api/queue/join", json=body).status_code == 400
+    site.chat.script = [Say(calls=[("lookup", file), ("lookup", {"path": "a.txt"})]), Say("Done.")]
+    with closing(Client(site.url, verbose=False, analytics_enabled=False)) as client:
+        calls = client.predict("Read it", api_name="/run")["steps"][0]["calls"]
+    assert [json.loads(call["arguments"]) for call in calls] == [file, {"path": "a.txt"}]
+
+
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer " + "c" * 30}], ids=["no token", "a token"])
 def test_gradio_client_is_capped_like_any_visitor(public, headers):
     public.chat.script = [Say("Yes.")]

@@ -55,6 +55,7 @@ export function ask(id, work) {
     dialog.close();
   });
   dialog.showModal();
+  $("input:not([type=radio])", form)?.focus();
   return form;
 }
 

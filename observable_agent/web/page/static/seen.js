@@ -19,11 +19,18 @@ export async function seen({ id, share }, step) {
 
 const isScalar = (value) => value === null || typeof value !== "object" || JSON.isRawJSON?.(value);
 const isPlain = (value) => isScalar(value) && !/\s/.test(JSON.stringify(value));
+const text = (value) => make("span", { className: "prose" }, typeof value === "string" ? value : JSON.stringify(value));
 const panel = (name, open, content) => make("details", { open }, make("summary", {}, name), content);
 
 /** Providers shape their requests differently, so this knows none of them. */
 function laidOut(value) {
-  if (isScalar(value)) return make("span", { className: "prose" }, typeof value === "string" ? value : JSON.stringify(value));
   if (Array.isArray(value)) return make("ol", {}, value.map((item) => make("li", {}, laidOut(item))));
-  return make("dl", {}, Object.entries(value).flatMap(([name, item]) => [make("dt", {}, name), make("dd", {}, laidOut(item))]));
+  if (isScalar(value)) return text(value);
+  return make("dl", {}, leaves(value).flatMap(([path, leaf]) => [make("dt", {}, path), make("dd", {}, text(leaf))]));
+}
+
+/** Each value with its path, as in ["tool_calls.0.function.name", "calculator"]. */
+function leaves(value, ...path) {
+  if (isScalar(value) || !Object.keys(value).length) return [[path.join("."), value]];
+  return Object.entries(value).flatMap(([name, item]) => leaves(item, ...path, name));
 }

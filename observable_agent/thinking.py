@@ -13,6 +13,9 @@ from observable_agent.models.protocol import Delta, Model, ModelError, Progress
 from observable_agent.request import Request, digest, next_request
 from observable_agent.state import State
 
+GAP_SECONDS = 0.8 * config.FLUSH_SECONDS
+"""The least time between deltas. A hosted reply is read once in FLUSH_SECONDS, and mustn't wait a second time here."""
+
 
 class Record(Protocol):
     def __call__(self, *events: ev.Event) -> Awaitable[None]: ...
@@ -24,12 +27,19 @@ async def attempt(state: State, model: Model, record: Record, retry_wait: float)
     step, request = state.next_step, next_request(state)
     await record(ev.ModelStarted(step=step, attempt=state.tries + 1, request_hash=digest(model.render(request))))
     arrived: list[Delta | Progress] = []
-    reading = asyncio.create_task(_read(model, request, step, arrived))
+    news = asyncio.Event()
+    reading = asyncio.create_task(_read(model, request, step, arrived, news))
+    reading.add_done_callback(lambda _: news.set())
     try:
         # Reading never waits for the database: whatever arrives during one commit goes into the next.
-        while not (await asyncio.wait([reading], timeout=config.FLUSH_SECONDS))[0]:
-            if arrived:
-                await record(*_take(arrived, step))
+        due = 0.0
+        while await news.wait() and not reading.done():
+            if (early := due - time.monotonic()) > 0 and (await asyncio.wait([reading], timeout=early))[0]:
+                break
+            news.clear()
+            due = time.monotonic() + GAP_SECONDS
+            if deltas := _take(arrived, step):
+                await record(*deltas)
     finally:
         reading.cancel()
         await asyncio.wait([reading])
@@ -39,7 +49,7 @@ async def attempt(state: State, model: Model, record: Record, retry_wait: float)
 
 
 async def _read(
-    model: Model, request: Request, step: int, arrived: list[Delta | Progress]
+    model: Model, request: Request, step: int, arrived: list[Delta | Progress], news: asyncio.Event
 ) -> ev.ModelFinished | ModelError:
     began, first_token = time.monotonic(), None
     try:
@@ -49,6 +59,7 @@ async def _read(
                     duration = time.monotonic() - began
                     return ev.ModelFinished(**dict(item), step=step, duration=duration, first_token=first_token)
                 arrived.append(item)
+                news.set()
                 if isinstance(item, Progress):
                     began = time.monotonic()  # fetching and loading a model isn't thinking
                 elif first_token is None:

@@ -84,7 +84,8 @@ async def attempt(model, asked):
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, tls=None):
+        self._tls = tls
         self.answer = None
         """A Response, the bytes of one, or a function from the request's body to either."""
         self.received = []
@@ -93,8 +94,8 @@ class Server:
         self._tasks = set()
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
-        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=self._tls)
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         return self
 
     async def __aexit__(self, *_):

@@ -12,7 +12,7 @@ from observable_agent import __version__
 from observable_agent.config import Settings
 from observable_agent.errors import UsageError
 from observable_agent.events import Reply
-from observable_agent.models.hosted import anthropic, chat, connections, gemini, responses
+from observable_agent.models.hosted import anthropic, chat, connections, gemini, pacing, responses
 from observable_agent.models.hosted.clock import Clock
 from observable_agent.models.hosted.draft import Draft, too_large
 from observable_agent.models.hosted.failures import MAX_ERROR_BYTES, Destination, Failure, interruption, refusal
@@ -100,7 +100,8 @@ class HostedModel:
         headers = _HEADERS | self._format.headers(to.name, to.key)
         try:
             client = await connections.pool()
-            post = httpx2.Request("POST", to.address + self._format.path(to.name), headers=headers, content=content)
+            url = to.address + self._format.path(to.name)
+            post = httpx2.Request("POST", url, headers=headers, content=content, extensions={"trace": pacing.trace})
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             advice = "No connection to {address} can be set up: check the base URL and the proxy and SSL variables."
             raise Failure("bad_request", type(error).__name__, advice=advice) from None

@@ -3,14 +3,17 @@
 import asyncio
 import json
 import time
+from itertools import starmap
 
 from benchmarks.speed import report
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.script import Script
 from benchmarks.speed.servers import Server, serving
-from benchmarks.speed.viewer import view, watched_run
+from benchmarks.speed.viewer import Viewer, view, watched_run
 
 RUNS, STEPS, TOKENS, RATE = 100, 4, 250, 50
+STARTS = {"over 5 s": 5, "in one instant": 0}
+"""Runs that start in one instant also change steps together, and end together."""
 STALLED = 10
 FLOOD_TOKENS, FLOOD_RATE = 50_000, 5000
 """Enough to fill every buffer between the server and a viewer that doesn't read."""
@@ -21,28 +24,35 @@ TARGET_SECONDS = 0.25
 async def measure(bench: Bench) -> None:
     async with serving(bench) as server:
         await watched_run(server, Script(2, 7))
-        await _crowd(bench, server)
+        crowds = {name: await _crowd(bench, server, over) for name, over in STARTS.items()}
+        report.table(
+            f"{bench.sized(RUNS)} runs at once, each with a viewer: {STEPS} steps at {RATE} tokens a second",
+            ["Started", "Median", "p95", "Worst", "Lost", "All done in", "Server's CPU"],
+            ([name, *cells] for name, (cells, _) in crowds.items()),
+        )
+        for name, (_, met) in crowds.items():
+            report.target(f"started {name}, p95 under {report.ms(TARGET_SECONDS)} and nothing lost", met)
         await _stalled(bench, server)
         await _stop(bench, server)
 
 
-async def _crowd(bench: Bench, server: Server) -> None:
+async def _crowd(bench: Bench, server: Server, over: float) -> tuple[list[object], bool]:
     scripts = [Script(STEPS, bench.sized(TOKENS), RATE) for _ in range(bench.sized(RUNS))]
+
+    async def arrive(place: int, script: Script) -> Viewer:
+        await asyncio.sleep(over * place / len(scripts))
+        return await watched_run(server, script)
+
     began, cpu = time.monotonic(), server.cpu()
-    viewers = await asyncio.gather(*(watched_run(server, script) for script in scripts))
+    viewers = await asyncio.gather(*starmap(arrive, enumerate(scripts)))
     took, cpu = time.monotonic() - began, server.cpu() - cpu
     delays, lost = list[float](), 0
     for script, viewer in zip(scripts, viewers, strict=True):
         notes = await bench.finished(script)
         delays += viewer.delays(notes)
         lost += viewer.missed(script, notes) + (not await _is_whole(server, viewer.run_id, script))
-    report.table(
-        f"{len(scripts)} runs started together, each with a viewer: {scripts[0].total:,} tokens at {RATE} a second",
-        ["Median", "p95", "Worst", "Lost", "All done in", "Server's CPU"],
-        [[*report.spread(delays), lost, f"{took:.1f} s", f"{cpu / took:.0%} of a core"]],
-    )
-    met = report.percentile(delays, 95) < TARGET_SECONDS and not lost
-    report.target(f"p95 under {report.ms(TARGET_SECONDS)}, and nothing lost", met)
+    cells = [*report.spread(delays), lost, f"{took:.1f} s", f"{cpu / took:.0%} of a core"]
+    return cells, report.percentile(delays, 95) < TARGET_SECONDS and not lost
 
 
 async def _is_whole(server: Server, run_id: str, script: Script) -> bool:

@@ -15,7 +15,7 @@ from benchmarks.speed.viewer import watched_run
 from observable_agent.store import Store, new_id, tables
 
 RUNS, AT_ONCE = 1000, 5
-STEPS = (9, 90, 900)
+STEPS = (8, 80, 800)
 TOKENS = (2000, 20_000, 200_000)
 STORED = (1000, 10_000)
 QUERIES = {

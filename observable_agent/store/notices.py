@@ -51,8 +51,8 @@ class Listener:
         found = []
         with self._closed_on_failure():
             for notice in self._connection.notifies(timeout=seconds, stop_after=1):
-                with suppress(ValueError):  # someone's NOTIFY by hand
-                    found.append((notice.channel, json.loads(notice.payload)))
+                with suppress(ValueError, TypeError):  # someone's NOTIFY by hand
+                    found.append((notice.channel, dict(json.loads(notice.payload))))
         return found
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 from sqlalchemy import select, update
 
@@ -150,7 +151,7 @@ class Watch:
         # Taken before the query, so that nobody is told what was true before they subscribed.
         watched = {run_id: all_ for run_id in run_ids if (all_ := self._subscriptions.get(run_id))}
         query = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat)
-        found = {}
+        found: dict[str, Any] = {}
         for some in _in_parts(list(watched)):
             with self._database.read() as connection:
                 found |= {row.id: row for row in connection.execute(query.where(runs.c.id.in_(some)))}

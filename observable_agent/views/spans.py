@@ -94,8 +94,10 @@ class _Tree:
         self._quote(root, {"gen_ai.input.messages": [_message("user", [_text(state.question)])]})
         if state.answer:
             self._quote(root, {"gen_ai.output.messages": [_output([_text(state.answer)], "stop")]})
-        if outcome in ("failed", "interrupted"):
-            self._fail(root, (end and end.reason) or outcome, end and end.message)
+        if end is None:
+            self._fail(root, outcome, None)
+        elif outcome == "failed":
+            self._fail(root, end.reason or outcome, end.message)
         return self._spans
 
     def _request(self, event: ev.ModelStarted) -> Span:

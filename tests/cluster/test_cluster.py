@@ -80,7 +80,7 @@ def test_a_frozen_worker_that_wakes_writes_nothing_stale(cluster):
         until(lambda: "Afresh" in json.dumps(viewer.events), PATIENCE)
     finally:
         first.signal(signal.SIGCONT)
-    assert first.stop() == 0  # so it has done all that it ever will, while the run is still open
+    until(lambda: f"Run {viewer.run_id} has left" in first.output, PATIENCE)  # while the run is still open
     fresh.set()
     answered(cluster, viewer)
     assert "Stale" not in json.dumps(viewer.events)
@@ -177,6 +177,17 @@ def test_temporal_restarts_mid_run_and_a_run_stored_meanwhile_is_driven(cluster,
     hold.set()
     answered(cluster, before)
     answered(cluster, meanwhile)
+
+
+def test_temporal_loses_all_its_data_mid_run(cluster, hold):
+    viewer = halfway(cluster)
+    cluster.temporal.kill()
+    for file in cluster.folder.glob("temporal.db*"):
+        file.unlink()
+    cluster.temporal.start().ready()
+    viewer.sees("run_resumed")
+    hold.set()
+    answered(cluster, viewer)
 
 
 def test_a_web_process_restarts_mid_run(cluster, hold):

@@ -87,7 +87,7 @@ class _Shift:
             workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
         )
-        running, leaving, sweeping = map(asyncio.create_task, (worker.run(), _set(leave), self._sweep()))
+        running, leaving, sweeping = (asyncio.create_task(job) for job in (worker.run(), leave.wait(), self._sweep()))
         logger.info("The worker takes runs from %r, %d at once.", settings.temporal_queue, settings.runs_at_once)
         try:
             await asyncio.wait([running, leaving, sweeping], return_when=asyncio.FIRST_COMPLETED)
@@ -98,7 +98,7 @@ class _Shift:
         finally:
             sweeping.cancel()
             leaving.cancel()
-        logger.info("The worker is stopping, and hands over %d runs.", self._busy)
+        logger.info("The worker is stopping.")
         with suppress(TimeoutError):
             await asyncio.wait_for(worker.shutdown(), LEAVING_SECONDS)
 
@@ -126,6 +126,7 @@ class _Shift:
         finally:
             self._busy -= 1
             beating.cancel()
+        logger.info("Run %s has left this worker (%s).", run_id, kind, extra={"run": run_id})
         # Raised out here, so that no cause, which might quote the run, travels into Temporal's history.
         raise ApplicationError(run_id, type=kind, next_retry_delay=pause, category=ApplicationErrorCategory.BENIGN)
 
@@ -167,7 +168,3 @@ async def _beat() -> None:
     while True:
         activity.heartbeat()
         await asyncio.sleep(BEAT_SECONDS)
-
-
-async def _set(event: asyncio.Event) -> None:
-    await event.wait()

@@ -1,4 +1,6 @@
 """The same agent in each framework: one tool, every token streamed to the caller, and for the peers nothing stored."""
+# The peers are installed in another environment.
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 from collections.abc import AsyncIterator, Callable
 from typing import Any
@@ -38,7 +40,7 @@ def langchain(url: str) -> Run:
         # Its blocking API costs about half as much as astream.
         for message, _ in agent.stream({"messages": [("user", task)]}, stream_mode="messages"):
             if isinstance(message, AIMessageChunk):
-                yield message.content
+                yield str(message.content)
 
     return run
 

@@ -40,7 +40,8 @@ function showReceipts(root) {
     clearTimeout(leaving);
     if (card) leaving = setTimeout(() => inUse(owner) || inUse(card) || hide(), LINGER_MS);
   };
-  for (const type of ["mouseover", "focusin", "click"]) root.addEventListener(type, show);
+  // Not mouseover: that also fires under a resting mouse, and would take the card from a tap or the keyboard.
+  for (const type of ["mousemove", "focusin", "click"]) root.addEventListener(type, show);
   for (const type of ["mouseout", "focusout"]) root.addEventListener(type, leave);
   addEventListener("keydown", ({ key }) => key === "Escape" && hide());
   root.addEventListener("keydown", (event) => {

@@ -6,16 +6,19 @@ Each is shown only if the tool that it uses is there. Every token here is read o
 FOR_TOOL = {
     "calculator": """\
 Task: Mia buys 3 notebooks at $4.50 each, and a pen that costs $2 less than a notebook. What is her change from $20?
-Thought: The change is $20 minus the cost of the notebooks and the pen. First, the pen costs $2 less than $4.50.
+Thought: First, find the price of the pen. A notebook costs $4.50, and the pen costs $2 less.
+Pen = notebook - $2 = 4.50 - 2
 Action: calculator("4.50 - 2")
 Observation: 4.50 - 2 = 2.5
-Thought: The pen costs $2.50. Her total is 3 notebooks at $4.50 each, plus the pen.
+Thought: Next, find what she spends. She buys 3 notebooks at $4.50 each and 1 pen at $2.50.
+Spent = notebooks + pen = 3 * 4.50 + 2.50
 Action: calculator("3 * 4.50 + 2.50")
 Observation: 3 * 4.50 + 2.50 = 16
-Thought: She spends $16. The change is what is left of her $20.
+Thought: Finally, find her change. She pays with $20 and spends $16.
+Change = paid - spent = 20 - 16
 Action: calculator("20 - 16")
 Observation: 20 - 16 = 4
-Thought: That is her change.
+Thought: The task asks for her change, and I have it.
 Answer: Mia's change is $4.""",
     "wikipedia_search": """\
 Task: In which town was the composer of The Planets born?

@@ -10,6 +10,10 @@ THOUGHT, ACTION, OBSERVATION, ANSWER = "Thought:", "Action:", "Observation:", "A
 FORM = f"""\
 Work in steps. Each step is a {THOUGHT} and then either an {ACTION} that calls one tool, or your {ANSWER}
 Greetings, chat and writing need no tool: answer them at once."""
+SMALL_STEPS = """\
+With numbers, work as in Mia's example, one small step at a time. Begin with "First, find", give the facts that the \
+step uses, and calculate only that one quantity. Use every fact that the task gives."""
+"""It comes last because the model heeds the last lines most. Without it, it makes one large sum and loses track."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ def _system(request: Request) -> str:
             *shown,
             examples.WITHOUT_A_TOOL,
             f"End of examples.\n\n{request.instructions}",
+            *([SMALL_STEPS] if examples.FOR_TOOL["calculator"] in shown else []),
         ]
     )
 

@@ -141,17 +141,16 @@ class Step:
         self._calls = [calls.read(self._id, tool, arguments)]
 
     async def _arguments(self, llama: Llama, tool: ToolSpec) -> Items:
-        schemas = [{"type": "object", "additionalProperties": False, **tool.parameters}, {"type": "object"}]
-        while True:
-            try:
-                async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, json_schema=schemas.pop(0))) as items:
-                    async for item in items:
-                        yield item
+        """llama.cpp silently ignores a schema that it has no grammar for. Then any object will do."""
+        opened = self._written
+        for schema in ({"type": "object", "additionalProperties": False, **tool.parameters}, {"type": "object"}):
+            self._written = opened
+            writing = self._more(llama, None, ARGUMENT_TOKENS, json_schema=schema, stop=[f")\n{OBSERVATION}"])
+            async with aclosing(writing) as items:
+                async for item in items:
+                    yield item
+            if calls.read(self._id, tool, self._last).broken is None:
                 return
-            except ModelError as error:
-                # llama.cpp has no grammar for some schemas. The tool checks its arguments in any case.
-                if error.kind != "bad_request" or not schemas:
-                    raise
 
     async def _conclude(self, llama: Llama) -> Items:
         stops = []

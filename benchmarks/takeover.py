@@ -55,9 +55,12 @@ def takeover(cluster: Cluster, number: signal.Signals) -> float:
 
 @dataclass
 class Phase:
-    amounts: list[float]
-    """Seconds, seconds that runs were open, runs, events."""
-    cpu: list[float]
+    seconds: float
+    cpu: numpy.ndarray
+    """Milliseconds, for each of the parts."""
+    run_seconds: float
+    runs: float
+    events: float
     stored: float
     wal: float
 
@@ -73,12 +76,11 @@ class Meter:
         """Megabytes, for the workers and for the web processes."""
         return [sum(process.memory_info().rss for process in part) / 1e6 for part in self._parts[:2]]
 
-    def measure(self, work: Callable[[], object], open_runs: int = 0) -> Phase:
+    def measure(self, work: Callable[[], object]) -> Phase:
         began, before, cpu = time.time(), self._totals(), self._cpu()
         work()
         cpu, seconds = self._cpu() - cpu, time.time() - began
-        run_seconds, runs, events, stored, wal = self._totals() - before
-        return Phase([seconds, run_seconds + open_runs * seconds, runs, events], list(cpu), stored, wal)
+        return Phase(seconds, cpu * 1000, *(self._totals() - before))
 
     def _cpu(self) -> numpy.ndarray:
         def spent(process: psutil.Process) -> float:
@@ -110,16 +112,16 @@ def watched(cluster: Cluster, runs: int, at_once: int) -> None:
 
 
 def cost(cluster: Cluster) -> None:
-    """Four phases, each heavy in one of the four amounts, give four equations for the cost of each."""
+    """A run's and an event's figures are all the CPU of their phase over its count, so they are upper bounds."""
     cluster.mend()
     meter, chat, quiet = Meter(cluster), cluster.chat, partial(time.sleep, QUIET_SECONDS)
     chat.script = [calc("6*7"), calc("42*2"), Say("It is 84.")]
     watched(cluster, 8, 4)  # so that everything is loaded
     idle, memory = meter.measure(quiet), meter.memory()
-    short = meter.measure(partial(watched, cluster, 40, 8))
+    short = meter.measure(partial(watched, cluster, 60, 20))
     words, pace = "word " * 150, 1 / TOKENS_A_SECOND
     chat.script = [calc("6*7", words, pace=pace), calc("42*2", words, pace=pace), Say(words, pace=pace)]
-    streaming = meter.measure(partial(watched, cluster, 16, 8))
+    streaming = meter.measure(partial(watched, cluster, 32, 16))
 
     hold, count = threading.Event(), 60
     chat.script = [Say("Done.", hold=hold)]
@@ -128,21 +130,24 @@ def cost(cluster: Cluster) -> None:
         going = background.submit(watched, cluster, count, count)
         until(lambda: len(chat.requests) >= count, PATIENCE)
         time.sleep(2)
-        held, grown = meter.measure(quiet, count), meter.memory()
+        held, grown = meter.measure(quiet), meter.memory()
         hold.set()
         going.result()
 
-    phases = [idle, held, short, streaming]
-    costs = numpy.linalg.solve([phase.amounts for phase in phases], [phase.cpu for phase in phases]) * 1000
-    print(f"\n{'CPU ms':28}" + "".join(f"{part:>12}" for part in PARTS))
-    for name, row in zip(
-        ("a second, idle", "a second of an open run", "a run of 3 steps", "an event"), costs, strict=True
-    ):
+    costs = {
+        "a second, idle": idle.cpu / idle.seconds,
+        "a second of a silent run": (held.cpu / held.seconds - idle.cpu / idle.seconds) / count,
+        "a short run": short.cpu / short.runs,
+        "an event, streaming": streaming.cpu / streaming.events,
+    }
+    print(f"{'CPU ms':28}" + "".join(f"{part:>12}" for part in PARTS))
+    for name, row in costs.items():
         print(f"{name:28}" + "".join(f"{value:12.2f}" for value in row))
     for name, phase in (("short", short), ("streaming", streaming)):
-        _, run_seconds, runs, events = phase.amounts
-        print(f"{name}: {events / runs:.0f} events a run, {events / run_seconds:.1f} a second in each;", end=" ")
-        print(f"{phase.stored / events:.0f} bytes an event in the table and its index, {phase.wal / events:.0f} of WAL")
+        print(
+            f"{name}: {phase.events / phase.runs:.0f} events a run, {phase.events / phase.run_seconds:.1f} a second; "
+            f"{phase.stored / phase.events:.0f} bytes an event with its index, {phase.wal / phase.events:.0f} of WAL"
+        )
     for name, before, after in zip(PARTS, memory, grown, strict=False):
         print(f"{name}: {before / 2:.0f} MB a process, and {(after - before) / count:.2f} MB an open run")
 

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 from itertools import islice
+from typing import Literal
 
 from observable_agent.config import load_settings
 from observable_agent.errors import AgentError
@@ -25,7 +26,8 @@ class Outbox:
     def __init__(self) -> None:
         self._waiting: deque[tuple[Store, str, int]] = deque()
         self._changed = threading.Condition()
-        self._loaded = self._failing = self._told = False
+        self._state: Literal["preparing", "sending", "failing"] = "preparing"
+        self._told = False
         threading.Thread(target=self._work, name="traces", daemon=True).start()
         atexit.register(self._last_chance)
 
@@ -41,21 +43,20 @@ class Outbox:
         try:
             from observable_agent.telemetry.otlp import Receiver
 
-            receiver, content = Receiver(self._trouble), load_settings().otel_content
+            receiver, content = Receiver(lambda: self._become("failing")), load_settings().otel_content
         except Exception as error:
             logger.warning("Traces are off (%s). Check the OTEL_* variables.", type(error).__name__)
-            self._failing = self._told = True
+            self._told = True
+            self._become("failing")
             return
-        finally:
-            with self._changed:
-                self._loaded = True
-                self._changed.notify_all()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
-                taken, self._failing = list(islice(self._waiting, RUNS_AT_A_TIME)), False
+                taken = list(islice(self._waiting, RUNS_AT_A_TIME))
             try:
-                sent = receiver.send([span for ending in taken for span in _ending(*ending, content)])
+                found = [span for ending in taken for span in _ending(*ending, content)]
+                self._become("sending")
+                sent = receiver.send(found)
             except Exception:
                 logger.exception("Sending traces hit a bug")
                 sent = False
@@ -66,11 +67,11 @@ class Outbox:
                     self._told = False
                 else:
                     self._tell()
-                self._changed.notify_all()
+                self._become("preparing")
 
-    def _trouble(self) -> None:
+    def _become(self, state: Literal["preparing", "sending", "failing"]) -> None:
         with self._changed:
-            self._failing = True
+            self._state = state
             self._changed.notify_all()
 
     def _tell(self) -> None:
@@ -80,8 +81,8 @@ class Outbox:
 
     def _last_chance(self) -> None:
         with suppress(KeyboardInterrupt), self._changed:
-            self._changed.wait_for(lambda: self._loaded or not self._waiting)
-            self._changed.wait_for(lambda: self._failing or not self._waiting, EXIT_SECONDS)
+            self._changed.wait_for(lambda: self._state != "preparing" or not self._waiting)
+            self._changed.wait_for(lambda: self._state == "failing" or not self._waiting, EXIT_SECONDS)
             if self._waiting:
                 self._tell()
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from observable_agent import history, telemetry
 from observable_agent.errors import NotFoundError, StoreError, UsageError
-from observable_agent.events import Call, Observation, RunFinished
+from observable_agent.events import RunFinished
 from observable_agent.log import Log
 from observable_agent.runner.quota import QuotaGate
 from observable_agent.store import FencedError, RunRow, Store
@@ -78,23 +78,8 @@ class Driver:
         model = self.setup.make_model(log.state.model, row.base_url)
         if settings.public or row.visitor:
             model = QuotaGate(model, self.store)
-        tools = _Offered(self.toolbox, [spec.name for spec in log.state.tools])
-        async for event in run_loop(Context(log, model, tools, settings.retry_wait)):
+        async for event in run_loop(Context(log, model, self.toolbox.only(log.state.tools), settings.retry_wait)):
             self.store.watch.publish(event)
-
-
-@dataclass(frozen=True)
-class _Offered:
-    """A toolbox may hold more than this run was given."""
-
-    toolbox: Toolbox
-    names: list[str]
-
-    async def call(self, call: Call) -> Observation:
-        if call.tool in self.names:
-            return await self.toolbox.call(call)
-        choices = ", ".join(self.names) or "none"
-        return Observation(outcome="error", text=f"ERROR: there is no tool named {call.tool!r}. Tools: {choices}.")
 
 
 def report_ending(store: Store, end: RunFinished) -> None:

@@ -25,6 +25,8 @@ from observable_agent.web.sse import EventStream, while_shared
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 409, 413, 422, 429, 503)
 }
+DATABASE_TROUBLE = "The server's database can't be used just now. Try again later."
+"""What visitors are told, since the real message names the server's files."""
 router = APIRouter(prefix="/api/v1/runs", responses=PROBLEMS)
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -37,7 +39,7 @@ async def start_run(body: schemas.NewRun, service: TheService, caller: TheCaller
     run_id = await service.start(
         body.task, model=_model(body, service, caller), max_steps=body.max_steps, visitor=caller.visitor
     )
-    return await _view(service, run_id)
+    return await _view(service, run_id, caller)
 
 
 @router.get("")
@@ -68,9 +70,9 @@ async def import_file(request: Request, service: TheService, caller: TheCaller) 
 
 
 @router.get("/{run_id}")
-async def read_run(row: ReadableRun, service: TheService) -> schemas.RunView:
+async def read_run(row: ReadableRun, service: TheService, caller: Anyone) -> schemas.RunView:
     """The run's summary, as it stands."""
-    return await _view(service, row.id)
+    return await _view(service, row.id, caller)
 
 
 @router.delete("/{run_id}", status_code=204)
@@ -94,10 +96,10 @@ async def follow_run(
 
 
 @router.post("/{run_id}/stop")
-async def stop_run(row: OwnRun, service: TheService) -> schemas.RunView:
+async def stop_run(row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
     """Stop the run, keeping its steps so far."""
     await stop(service.store, row.id)
-    return await _view(service, row.id)
+    return await _view(service, row.id, caller)
 
 
 @router.post("/{run_id}/resume")
@@ -106,14 +108,14 @@ async def resume_run(
 ) -> schemas.RunView:
     """Carry on a run that was stopped, interrupted or failed."""
     await service.resume(row, model=_model(body or schemas.Choice(), service, caller, row), visitor=caller.visitor)
-    return await _view(service, row.id)
+    return await _view(service, row.id, caller)
 
 
 @router.post("/{run_id}/follow-up", status_code=201)
 async def follow_up_run(body: schemas.FollowUp, row: OwnRun, service: TheService, caller: TheCaller) -> schemas.RunView:
     """Ask a further question, as a new run with this one's context."""
     run_id = await service.follow_up(row, body.task, model=_model(body, service, caller, row), visitor=caller.visitor)
-    return await _view(service, run_id)
+    return await _view(service, run_id, caller)
 
 
 @router.post("/{run_id}/fork", status_code=201)
@@ -121,7 +123,7 @@ async def fork_run(body: schemas.Fork, row: OwnRun, service: TheService, caller:
     """Change one step, and see what follows as a new run."""
     edit = Edit(body.step, body.call, body.observation, body.arguments, body.say)
     run_id = await service.fork(row, edit, model=_model(body, service, caller, row), visitor=caller.visitor)
-    return await _view(service, run_id)
+    return await _view(service, run_id, caller)
 
 
 @router.get("/{run_id}/steps/{step}/request")
@@ -175,6 +177,13 @@ def visible(events: list[Event], caller: Caller | None) -> list[Event]:
     return events if caller and caller.is_owner else without_tracebacks(events)
 
 
+async def waiting(service: Service, run_id: str, caller: Caller | None) -> str | None:
+    reason = await service.runner.waiting(run_id)
+    if reason and service.store.database.name in reason and not (caller and caller.is_owner):
+        return DATABASE_TROUBLE
+    return reason
+
+
 def _model(body: schemas.Choice, service: Service, caller: Caller, carried: RunRow | None = None) -> str | None:
     if carried and carried.imported:  # a file brings its own instructions, cap on steps and calls
         owner_only(caller, "carry on a run that came from a file")
@@ -183,12 +192,12 @@ def _model(body: schemas.Choice, service: Service, caller: Caller, carried: RunR
     return body.model if caller.is_owner else service.settings.model_spec
 
 
-async def _view(service: Service, run_id: str) -> schemas.RunView:
-    waiting = await service.runner.waiting(run_id)
+async def _view(service: Service, run_id: str, caller: Caller | None) -> schemas.RunView:
+    reason = await waiting(service, run_id, caller)
 
     def build() -> schemas.RunView:
         row: RunRow = service.store.row(run_id)
         summary = summarise(service.store.state(run_id), row.status == "running")
-        return schemas.RunView(**dict(summary), waiting=waiting, share=row.share)
+        return schemas.RunView(**dict(summary), waiting=reason, share=row.share)
 
     return await asyncio.to_thread(build)

@@ -76,7 +76,7 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
     message = str(error)
     if isinstance(error, errors.StoreError) and request.app.state.service.settings.public:
         logger.error("%s", error)  # it names the server's files
-        message = "The server's database can't be used just now. Try again later."
+        message = api.DATABASE_TROUBLE
     return _problem(message, status)
 
 

@@ -15,6 +15,7 @@ from observable_agent.cli import app
 from scripts import reference
 from tests.support.chat import Say, calc
 from tests.support.needs import ROOT
+from tests.support.product import serving
 
 TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -63,7 +64,9 @@ def test_the_python_examples_run(chat, tmp_path):
     examples = [block for page in PAGES if page != TUTORIAL for _, block in blocks(page, "python")]
     tests = re.findall(r"^def (test_\w+)", "\n".join(examples), re.MULTILINE)
     code = "\n".join([*examples, *(f"{name}()" for name in tests)])
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    with serving() as server:
+        code = code.replace("http://127.0.0.1:7860", server.url)
+        done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "answered 6000" in done.stdout
 

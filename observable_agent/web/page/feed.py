@@ -11,12 +11,11 @@ from observable_agent.state import fold
 from observable_agent.views.html.templating import printable
 from observable_agent.views.html.timeline import Controls, Timeline
 from observable_agent.web.access import Caller
-from observable_agent.web.api import visible
+from observable_agent.web.api import visible, waiting
 from observable_agent.web.page.frames import Frame, Frames
 
 QUIET_SECONDS = 1
 """After this long with no event, the runner is asked what the run is waiting for."""
-DATABASE_TROUBLE = "The server's database can't be used just now. Try again later."
 """For visitors, since the real message names the server's files."""
 
 
@@ -29,7 +28,7 @@ def timeline_for(service: Service, run_id: str, caller: Caller | None, controls:
 async def feed(service: Service, timeline: Timeline, caller: Caller | None) -> AsyncGenerator[str, None]:
     """A stream that ends without {"ended"} was cut, and the page opens another."""
     run_id, own = timeline.state.id, timeline.controls == "own"
-    timeline.waiting = await _waiting(service, run_id, caller)
+    timeline.waiting = await waiting(service, run_id, caller)
     frames = Frames(timeline)
     about = {"task": printable(timeline.state.question[:200]), "own": own, "outcome": timeline.outcome}
     yield _encoded([*await asyncio.to_thread(frames.first), {"about": about}])
@@ -42,7 +41,7 @@ async def feed(service: Service, timeline: Timeline, caller: Caller | None) -> A
     if timeline.outcome == "running":
         if (await asyncio.to_thread(service.store.row, run_id)).status != "interrupted":
             return
-        timeline.running, timeline.waiting = False, await _waiting(service, run_id, caller)
+        timeline.running, timeline.waiting = False, await waiting(service, run_id, caller)
         yield _encoded(await asyncio.to_thread(frames.last))
     yield _encoded([{"ended": timeline.outcome}])
 
@@ -52,7 +51,7 @@ async def _follow(service: Service, frames: Frames, caller: Caller | None) -> As
     async with aclosing(_with_silences(service.store.follow(state.id, state.seq))) as events:
         async for event in events:
             if event is None:
-                yield frames.waiting(await _waiting(service, state.id, caller))
+                yield frames.waiting(await waiting(service, state.id, caller))
             elif isinstance(event, ev.ModelFinished | ev.RunFinished):  # prices, marks and receipts take a while
                 yield await asyncio.to_thread(frames.after, event)
             else:
@@ -73,13 +72,6 @@ async def _with_silences(events: AsyncGenerator[ev.Event, None]) -> AsyncGenerat
             if (event := coming.result()) is None:
                 return
             yield event
-
-
-async def _waiting(service: Service, run_id: str, caller: Caller | None) -> str | None:
-    reason = await service.runner.waiting(run_id)
-    if reason and service.store.database.name in reason and not (caller and caller.is_owner):
-        return DATABASE_TROUBLE
-    return reason
 
 
 def _encoded(frames: list[Frame]) -> str:

@@ -87,7 +87,7 @@ class Frames:
                 return self._call(step, event.call) + self._step(step)
             case ev.RunFinished():
                 return self.last()
-            case ev.RunResumed() | ev.RunForked():  # these precede any reader, except in playback
+            case ev.RunResumed() | ev.RunForked():  # a worker's takeover, or playback
                 self.timeline = replace(self.timeline)  # an edit can change the marks
                 return self.first()
         return []

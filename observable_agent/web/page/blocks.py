@@ -35,9 +35,8 @@ def mount(app: FastAPI, service: Service) -> dict[str, Any]:
     gr.mount_gradio_app(
         app, blocks, "/", theme=theme, footer_links=[], run_history=False, ssr_mode=False, pwa=False, mcp_server=False
     )
-    blocks._queue.sleep_when_free = (
-        0.05  # Gradio polls its queue each millisecond, which costs an idle server 5% of a core
-    )
+    # By default Gradio polls its queue each millisecond, which keeps an idle server busy.
+    blocks._queue.sleep_when_free = blocks._queue.progress_update_sleep_when_free = 0.05
     everything = app.router.routes.pop()
     assert isinstance(everything, Mount)
     app.router.routes += [Route(path, everything.app, methods=["GET"]) for path in READ_ROUTES]

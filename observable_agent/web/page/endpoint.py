@@ -22,7 +22,7 @@ from observable_agent.service import Service
 from observable_agent.store.caps import Visitor
 from observable_agent.views.summary import summarise
 from observable_agent.web.access import identify
-from observable_agent.web.page.feed import DATABASE_TROUBLE
+from observable_agent.web.api import DATABASE_TROUBLE
 
 
 async def run_task(service: Service, task: str, request: gr.Request) -> dict[str, Any]:

@@ -60,9 +60,7 @@ async def _read(
                     return ev.ModelFinished(**dict(item), step=step, duration=duration, first_token=first_token)
                 arrived.append(item)
                 news.set()
-                if isinstance(item, Progress):
-                    began = time.monotonic()  # fetching and loading a model isn't thinking
-                elif first_token is None:
+                if first_token is None and isinstance(item, Delta):
                     first_token = time.monotonic() - began
     except ModelError as error:
         return error

@@ -130,3 +130,11 @@ def test_only_after_an_empty_search_is_the_query_limited_to_names_not_yet_tried(
 @given(st.text())
 def test_every_word_of_a_name_comes_from_the_text(text):
     assert all(word in text for name in names(text) for word in name.split())
+
+
+def test_a_page_that_lacked_a_word_may_be_searched_again():
+    call = Call(id="1", tool="wikipedia_search", arguments={"query": "Alan Turing", "find": "born"})
+    missed = ModelTurn(exchanges=(Exchange(call, "NO_RESULTS:", "empty"),))
+    assert (
+        "wikipedia_search" not in rendered(UserTurn("Where was Alan Turing of London born?"), missed)["allowed_values"]
+    )

@@ -43,7 +43,8 @@ def choices_for(request: Request, done: list[Exchange]) -> dict[str, Choices]:
     limited = {"web_get": Choices(_few([_without_punctuation(url) for url in found]), ADDRESS_NOTE)}
 
     searches = [exchange for exchange in done if exchange.call.tool == "wikipedia_search"]
-    if searches and searches[-1].outcome == "empty":
+    # If it was only a word that the page lacked, the page was the right one and may be asked again.
+    if searches and searches[-1].outcome == "empty" and not searches[-1].call.arguments.get("find"):
         tried = {str(exchange.call.arguments.get("query")) for exchange in searches}
         # An empty result may suggest a spelling.
         texts = [*reversed(said), searches[-1].observation.partition("Did you mean")[2], *seen]

@@ -135,6 +135,4 @@ def test_every_word_of_a_name_comes_from_the_text(text):
 def test_a_page_that_lacked_a_word_may_be_searched_again():
     call = Call(id="1", tool="wikipedia_search", arguments={"query": "Alan Turing", "find": "born"})
     missed = ModelTurn(exchanges=(Exchange(call, "NO_RESULTS:", "empty"),))
-    assert (
-        "wikipedia_search" not in rendered(UserTurn("Where was Alan Turing of London born?"), missed)["allowed_values"]
-    )
+    assert "wikipedia_search" not in rendered("Where was Alan Turing of London born?", missed)["allowed_values"]

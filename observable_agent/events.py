@@ -75,9 +75,10 @@ class Observation(Record):
 
 def outcome_of(text: str) -> CallOutcome:
     """The outcome that an observation's own words declare."""
+    text = text.lstrip()
     if text.startswith("ERROR:"):
         return "error"
-    return "empty" if text.startswith("NO_RESULTS:") or not text.strip() else "ok"
+    return "empty" if text.startswith("NO_RESULTS:") or not text else "ok"
 
 
 class Event(Record):

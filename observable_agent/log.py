@@ -40,6 +40,12 @@ def known_secrets() -> list[str]:
     return [json.dumps(value, ensure_ascii=False)[1:-1] for value in values if not _PLACEHOLDER.fullmatch(value)]
 
 
+def without(secrets: list[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[key removed]")
+    return text
+
+
 def stamp(events: Iterable[Event], run_id: str, after: int = 0, secrets: list[str] | None = None) -> list[Event]:
     """The events as they will read back from the log."""
     secrets = known_secrets() if secrets is None else secrets
@@ -58,6 +64,4 @@ def _clean(event: Event, secrets: list[str]) -> Event:
             .encode("utf-16", "surrogatepass")
             .decode("utf-16", "replace")
         )
-    for secret in secrets:
-        line = line.replace(secret, "[key removed]")
-    return parse(line)
+    return parse(without(secrets, line))

@@ -8,7 +8,7 @@ import traceback
 from datetime import UTC, datetime
 
 from observable_agent.config import Settings
-from observable_agent.log import known_secrets
+from observable_agent.log import known_secrets, without
 
 _FIELDS = ("run", "outcome", "reason")
 _SHARE = re.compile(r"(?<=share=)[\w-]+")
@@ -45,9 +45,7 @@ class _Lines(logging.Formatter):
         return json.dumps({name: value for name, value in fields.items() if value}, default=str)
 
     def _cleaned(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key removed]")
-        return _SHARE.sub("[removed]", text)
+        return _SHARE.sub("[removed]", without(self._secrets, text))
 
 
 def _stack(record: logging.LogRecord) -> str:

@@ -1,7 +1,8 @@
 """Makes the recordings of the first screen: python -m scripts.record WIKI_API
 
 WIKI_API is the api.php of a MediaWiki that holds scripts/wiki_pages.jsonl. For each recording, the keyless model is
-given tasks in turn until a run shows what is wanted. The run is kept exactly as it happened.
+given tasks in turn until a run shows what is wanted. The run is kept exactly as it happened. To make one
+afresh, delete its file.
 """
 
 import json
@@ -37,7 +38,7 @@ def _revised(run: Run) -> bool:
 WANTED = (
     Wanted(
         "revision",
-        "An ambiguous search, then a change of course",
+        "A search finds nothing, and the model changes course",
         _revised,
         (
             "Look up Mercury. In which year was the singer born?",
@@ -47,7 +48,7 @@ WANTED = (
     ),
     Wanted(
         "unfound",
-        "A receipt flags a figure that no page gave",
+        "The model makes figures up, and the receipts catch them",
         lambda run: "not_found" in _statuses(run),
         (
             "How many steps does the Eiffel Tower have?",
@@ -68,15 +69,27 @@ WANTED = (
 )
 
 
-def record(agent: Agent, wanted: Wanted) -> dict[str, str | None]:
+def record(agent: Agent, wanted: Wanted) -> Run:
     for task in wanted.tasks:
         run = agent.run(task)
         print(f"{task}\n  {run.outcome}: {run.answer}", flush=True)
-        if run.outcome == "answered" and wanted.happened(run):
-            run.export(FOLDER / f"{wanted.name}.jsonl")
-            about = {"title": task, "shows": wanted.shows, "model": run.steps[0].served_by, "pages": PAGES}
-            return {"file": f"{wanted.name}.jsonl", **about}
+        if run.answer and wanted.happened(run):
+            return run
     raise SystemExit(f"No run showed this: {wanted.shows}. Add more tasks.")
+
+
+def entry(agent: Agent, wanted: Wanted) -> dict[str, str | None]:
+    file = FOLDER / f"{wanted.name}.jsonl"
+    if not file.exists():
+        record(agent, wanted).export(file)
+    run = agent.load(file)
+    return {
+        "file": file.name,
+        "title": run.task,
+        "shows": wanted.shows,
+        "model": run.steps[0].served_by,
+        "pages": PAGES,
+    }
 
 
 def main() -> None:
@@ -84,7 +97,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         agent = Agent("local", database_url=f"sqlite:///{folder}/runs.db")
         agent.run("hello")  # so that loading the model is no part of a recording
-        index = [record(agent, wanted) for wanted in WANTED]
+        index = [entry(agent, wanted) for wanted in WANTED]
     (FOLDER / "index.json").write_text(json.dumps(index, indent=2) + "\n")
 
 

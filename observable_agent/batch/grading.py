@@ -19,7 +19,7 @@ _VERDICT = re.compile(r"\b(?:yes|true|false|no(?!-| (?!(?:it|s?he|they|the|there
 """The "no" of "no record" is no verdict."""
 _NEGATED = re.compile(r"(?:\bnot|n['’]t) \Z", re.IGNORECASE)
 _LETTER = re.compile(r"(?<![\w'’.-])(?:[B-HJ-Z]|[AI](?! (?!is\b)[a-z]))(?![\w'’+#-]|\.\w)")
-_ASIDES = re.compile(r"https?://\S+|\[\d{1,2}\]|^ *\d{1,2}[.)] (?=\S)|[*]{2}|`", re.MULTILINE)
+_ASIDES = re.compile(r"https?://\S+|\[\d{1,2}\]|^ *1[.)] (?=\S.*\n)|(?<=\n) *\d{1,2}[.)] (?=\S)|[*]{2}|`", re.MULTILINE)
 _LABEL = re.compile(r"\banswer(?: is\b:?| ?[:=])|\\boxed\{|^#### ?(?=[-$\d])", re.IGNORECASE | re.MULTILINE)
 _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n| (?=(?:but|so) )")
 _CONCLUDES = re.compile(r"\b(?:so|but|therefore|thus|hence|finally|actually|total|result)\b|=", re.IGNORECASE)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from observable_agent import config
 from observable_agent.batch.compare import task_keys
 from observable_agent.batch.schemas import Task
-from observable_agent.log import known_secrets
+from observable_agent.log import known_secrets, without
 from observable_agent.service import Service
 from observable_agent.store import batches
 from observable_agent.store.batches import Batch, BatchRow
@@ -22,7 +22,7 @@ def open_batch(service: Service, name: str, tasks: Sequence[Task], *, fresh: boo
     """An edited file is a new batch, which takes over the runs of the tasks that it still has."""
     model, _ = service.setup.choose_model(None)
     name, secrets = plain(name), known_secrets()
-    data = [_without(secrets, task.model_dump_json()) for task in tasks]
+    data = [without(secrets, task.model_dump_json()) for task in tasks]
     agent = _agent(service, model)
     fingerprint = f"{agent}:{_digest(data)}"
     with service.store.database.write(exclusive=True) as connection:
@@ -38,7 +38,7 @@ def _agent(service: Service, model: str) -> str:
     """All that shapes an answer. The address is left out, so that a batch survives its server's moving."""
     setup = service.setup
     tools = sorted(spec.model_dump_json() for spec in service.tools)
-    code = sorted(hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in setup.tools.files)
+    code = sorted(hashlib.sha256(Path(path).expanduser().read_bytes()).hexdigest() for path in setup.tools.files)
     return _digest([model, setup.instructions or config.INSTRUCTIONS, setup.settings.max_steps, tools, code])
 
 
@@ -53,12 +53,6 @@ def _carried(data: str, earlier: BatchRow | None) -> tuple[str, str | None]:
         return data, None
     unchanged = Task.model_validate_json(earlier.data) == Task.model_validate_json(data)
     return earlier.data if unchanged else data, earlier.run.id
-
-
-def _without(secrets: list[str], line: str) -> str:
-    for secret in secrets:
-        line = line.replace(secret, "[key removed]")
-    return line
 
 
 def _digest(value: object) -> str:

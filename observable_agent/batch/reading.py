@@ -61,7 +61,8 @@ def loads(data: bytes, suffix: str, layout: Layout) -> list[Task]:
         rows.pop()  # a spreadsheet's own last row
     if not rows:
         raise UsageError("it holds no tasks. Write one on each line.")
-    answers = expected_answers(rows, layout.decimal, semicolons=header is not None and header.separator == ";")
+    decimal = layout.decimal or ("point" if kind == "json" else None)
+    answers = expected_answers(rows, decimal, semicolons=header is not None and header.separator == ";")
     return [Task(id=row.id or None, task=row.task, expected=answer) for row, answer in zip(rows, answers, strict=True)]
 
 

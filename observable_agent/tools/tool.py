@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from observable_agent.events import CallOutcome, Observation, ToolSpec
+from observable_agent.events import Observation, ToolSpec, outcome_of
 
 ERROR = "ERROR:"
 NO_RESULTS = "NO_RESULTS:"
@@ -49,12 +49,7 @@ def observe(result: object) -> Observation:
     text = "" if result is None or getattr(result, "empty", None) is True else _as_text(result)
     if text.strip() in ("", "[]", "{}"):
         return nothing("the tool returned nothing.")
-    outcome: CallOutcome = "ok"
-    if text.lstrip().startswith(ERROR):
-        outcome = "error"
-    elif text.lstrip().startswith(NO_RESULTS):
-        outcome = "empty"
-    return Observation(outcome=outcome, text=text)
+    return Observation(outcome=outcome_of(text), text=text)
 
 
 def brief(text: object) -> str:

@@ -12,6 +12,7 @@ from observable_agent.batch.report import accuracy
         ("18", "She makes $18.00."),
         ("18", "**18** dollars"),
         ("18", "Eighteen."),
+        ("42", "42. I multiplied 6 by 7."),
         ("18", "She sells 16 - 3 - 4 = 9 eggs.\nSo 9 * 2 = 18."),
         ("18", "The answer is 9 * 2 = 18. That took 3 steps."),
         ("18", r"\boxed{18}"),

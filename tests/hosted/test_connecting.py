@@ -10,7 +10,7 @@ import pytest
 from observable_agent.config import Settings
 from observable_agent.errors import UsageError
 from observable_agent.models.hosted import hosted_model
-from observable_agent.models.hosted.providers import KEY_VARIABLES, parse_spec
+from observable_agent.models.hosted.providers import parse_spec
 from tests.hosted import wire
 from tests.hosted.server import HANG, Response, attempt, request, sse
 from tests.hosted.wire import ANTHROPIC, CHAT, GEMINI, OPENAI, chat, chunk
@@ -27,7 +27,7 @@ def test_a_malformed_spec_is_refused(spec):
 def test_a_spec_tells_its_key_variable_and_address():
     provider, name = parse_spec(" OpenRouter:a/b:free ")
     assert (name, provider.address) == ("a/b:free", "https://openrouter.ai/api/v1")
-    assert provider.key_variable == "OPENROUTER_API_KEY" in KEY_VARIABLES
+    assert provider.key_variable == "OPENROUTER_API_KEY"
 
 
 @pytest.mark.parametrize("provider", ["gemini", "openai", "anthropic", "openrouter"])

@@ -1,5 +1,6 @@
 """Each way in which an attempt fails has a kind, a rule for retrying, and a message that says what to do."""
 
+import asyncio
 import itertools
 import json
 import socket
@@ -183,7 +184,8 @@ async def test_silence_or_keep_alives_alone_end_the_attempt(server, answer):
     failed = (await server.ask(answer, stall_timeout=0.1)).error
     assert (failed.kind, failed.retry) == ("unavailable", True)
     assert "STALL_TIMEOUT" in str(failed)
-    await server.hung_up.wait()
+    if server.connections:  # on a slow machine, the time can be up before it has connected
+        await asyncio.wait_for(server.hung_up.wait(), 30)
 
 
 async def test_a_stream_that_keeps_talking_is_ended_only_by_the_limit_on_the_whole(server):
@@ -192,8 +194,9 @@ async def test_a_stream_that_keeps_talking_is_ended_only_by_the_limit_on_the_who
 
 
 @pytest.mark.parametrize("then", [HANG, DROP])
-async def test_a_429_whose_body_never_comes_is_still_not_retried(server, then):
-    failed = (await server.ask(Response([b"{", then], 429), stall_timeout=0.5)).error
+async def test_a_429_whose_body_never_comes_is_still_not_retried(server, then, monkeypatch):
+    monkeypatch.setattr("observable_agent.models.hosted.client.ERROR_BODY_SECONDS", 0.1)
+    failed = (await server.ask(Response([b"{", then], 429))).error
     assert (failed.kind, failed.retry) == ("rate_unknown", False)
 
 
@@ -227,3 +230,8 @@ async def test_a_redirect_is_not_followed(server):
         failed = (await server.ask(Response(b"", 307, {"location": elsewhere.url}), GEMINI)).error
         assert (failed.retry, elsewhere.connections) == (False, 0)
         assert "redirects" in str(failed)
+
+
+async def test_a_public_server_does_not_tell_its_visitors_the_models_address(server):
+    assert "127.0.0.1" in str((await server.ask(Response([b"{}"], 404))).error)
+    assert "127.0.0.1" not in str((await server.ask(Response([b"{}"], 404), public=True)).error)

@@ -120,3 +120,11 @@ def test_bytes_grow_in_step_with_the_run():
         return len(sent(logs.log(*events, ev.RunFinished(outcome="cancelled"))))
 
     assert size(100) < 11 * size(10)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("3*$5 + 2*$4", "3*$5 + 2*$4"), ("15%*80 + 20%*50", "15%*80 + 20%*50"), ("a|b\n-|-\nParis|or|Lyon", "Lyon")],
+)
+def test_markdown_drops_no_sign_and_no_word(text, kept):
+    assert kept in markdown(text)

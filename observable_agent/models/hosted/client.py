@@ -92,8 +92,8 @@ class HostedModel:
         yield reply
 
     def _destination(self) -> Destination:
-        provider = self._provider
-        return Destination(provider, self._name, provider.base_url(self._settings), provider.key(self._settings))
+        provider, settings = self._provider, self._settings
+        return Destination(provider, self._name, provider.base_url(settings), provider.key(settings), settings.public)
 
     async def _send(self, to: Destination, request: Request, clock: Clock) -> httpx2.Response:
         content = json.dumps(self.render(request), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -89,10 +89,13 @@ class Destination:
     name: str
     address: str
     key: str
+    public: bool
+    """Strangers read the messages, so those leave the address out."""
 
     def explain(self, failure: Failure) -> ModelError:
+        address = "its base URL" if self.public else self.address
         message = (failure.advice or _ADVICE[failure.kind]).format(
-            who=self.provider.title, key_variable=self.provider.key_variable, name=self.name, address=self.address
+            who=self.provider.title, key_variable=self.provider.key_variable, name=self.name, address=address
         )
         if failure.detail.strip() and failure.kind not in _MISLEADING:
             line = " ".join("".join(c if c.isprintable() else " " for c in self._hide_key(failure.detail)).split())

@@ -61,7 +61,6 @@ PROVIDERS = {
     "ollama": Provider("Ollama", "chat", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY", needs_key=False),
     "compatible": Provider("The model server", "chat", None, OWN_KEY, needs_key=False),
 }
-KEY_VARIABLES = frozenset(provider.key_variable for provider in PROVIDERS.values())
 
 
 def parse_spec(spec: str) -> tuple[Provider, str]:

@@ -58,7 +58,7 @@ def _fetch(repository: str, file: Path) -> None:
         fetch(repository, file, report)
     except OSError as error:
         message = (
-            f"Can't write the model to {file.parent} ({error.strerror or error}): "
+            f"Can't write the model to the cache folder ({error.strerror or error}): "
             "make room, or set OBSERVABLE_AGENT_CACHE_DIR to another folder."
         )
         raise ModelError("unavailable", message, retry=False) from None
@@ -82,8 +82,10 @@ def _serve(plan: Plan, socket: Path) -> object:
     try:
         return xllamacpp.Server(params)
     except RuntimeError:
-        remedy = "delete it to fetch it again" if plan.source.repository else "name another file"
-        message = f"llama.cpp can't load {plan.source.file}, which is damaged, too large or no chat model: {remedy}."
+        remedy = "delete it from the cache (see `doctor`)" if plan.source.repository else "name another file"
+        message = (
+            f"llama.cpp can't load {plan.source.file.name}, which is damaged, too large or no chat model: {remedy}."
+        )
         raise ModelError("model_not_found", message) from None
 
 

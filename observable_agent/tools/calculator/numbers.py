@@ -98,6 +98,11 @@ def _settled(value: Decimal) -> Decimal:
     return _context(WORKING_DIGITS - 2).plus(value)
 
 
+def _meant(value: Number) -> Number | Decimal:
+    """A huge denominator means that a root or logarithm was rounded on the way: floor(sqrt(2)^2) is 2."""
+    return value if value.denominator < 10**40 else _settled(_decimal(value))
+
+
 def _divide(left: Number, right: Number) -> Number:
     quotient = Fraction(left, right)
     whole = isinstance(left, int) and isinstance(right, int) and quotient.denominator == 1
@@ -218,9 +223,9 @@ FUNCTIONS: dict[str, Operation] = {
     **OF_MANY,
     **OF_TWO,
     "abs": abs,
-    "floor": math.floor,
-    "ceil": math.ceil,
-    "trunc": math.trunc,
+    "floor": lambda value: math.floor(_meant(value)),
+    "ceil": lambda value: math.ceil(_meant(value)),
+    "trunc": lambda value: math.trunc(_meant(value)),
     "float": lambda value: value,
     "percent": lambda value: Fraction(value, 100),
     "factorial": lambda value: _permutations(value, value),

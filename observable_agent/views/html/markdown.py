@@ -18,7 +18,8 @@ from observable_agent.views.receipts import Receipt
 _OPEN, _CLOSE, _TIMES, _AND = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 _BRACKET = re.compile(f"[{_OPEN}{_CLOSE}]")
 _PIECE = re.compile(f"(<[^>]*>|[{_OPEN}{_CLOSE}])")
-_PRODUCT = re.compile(r"(?<=[\d)])\*{1,2}(?=[\d(])|(?<=\w)\*(?=\w)")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_PRODUCT = re.compile(r"(?<=[\d)])\*{1,2}(?=[\d(])|(?<=\w)\*(?=\w)|(?<=[\d)%])\*(?=[$€£¥₹]?\.?\d|\()")
 """In 5*3*2 the stars aren't emphasis: dropping them would show 532."""
 
 
@@ -30,7 +31,8 @@ def markdown(text: str, receipts: Sequence[Receipt] = (), prefix: str = "") -> M
         pieces += [text[done : receipt.start], _OPEN, text[receipt.start : receipt.end], _CLOSE]
         done = receipt.end
     html = _parser().render("".join([*pieces, text[done:]]))
-    if html.count(_OPEN) != len(receipts):  # Markdown dropped a figure, as it does a table's surplus cells
+    # Markdown can drop a figure or a word, as it does a table's surplus cells.
+    if html.count(_OPEN) != len(receipts) or not set(_WORD.findall(text)) <= set(_WORD.findall(html)):
         html = f'<p class="prose">{escape("".join([*pieces, text[done:]]))}</p>'
     return Markup(_with_figures(html, receipts, prefix).replace(_TIMES, "*").replace(_AND, "&amp;"))
 
@@ -76,4 +78,5 @@ def _link_close(_renderer: object, _tokens: object, _index: int, _options: objec
 
 
 def _fence(_renderer: object, tokens: Sequence[Token], index: int, _options: object, _env: object) -> str:
-    return f"<pre><code>{escape(tokens[index].content)}</code></pre>"
+    code = "\n".join(filter(None, [tokens[index].info.strip(), tokens[index].content]))
+    return f"<pre><code>{escape(code)}</code></pre>"

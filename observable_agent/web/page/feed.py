@@ -16,7 +16,6 @@ from observable_agent.web.page.frames import Frame, Frames
 
 QUIET_SECONDS = 1
 """After this long with no event, the runner is asked what the run is waiting for."""
-"""For visitors, since the real message names the server's files."""
 
 
 def timeline_for(service: Service, run_id: str, caller: Caller | None, controls: Controls) -> Timeline:

@@ -14,6 +14,8 @@ from observable_agent.service import Service
 
 logger = logging.getLogger(__name__)
 
+RETRY_SECONDS = 60
+
 
 class Warming:
     def __init__(self, service: Service) -> None:
@@ -24,14 +26,15 @@ class Warming:
         self.message = "Getting the model ready…" if here else ""
 
     async def run(self) -> None:
-        if self.state != "busy":
-            return
-        try:
-            await self._prepare()
-            self.state, self.message = "ready", ""
-        except (ModelError, AgentError) as error:
-            self.state, self.message = "failed", str(error)
-            logger.warning("%s", error)
+        while self.state != "ready":
+            try:
+                await self._prepare()
+                self.state, self.message = "ready", ""
+            except (ModelError, AgentError) as error:
+                if self.state != "failed":
+                    logger.warning("%s", error)
+                self.state, self.message = "failed", str(error)
+                await asyncio.sleep(RETRY_SECONDS)
 
     async def _prepare(self) -> None:
         from observable_agent.models.local import LocalModel

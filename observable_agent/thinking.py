@@ -13,9 +13,6 @@ from observable_agent.models.protocol import Delta, Model, ModelError, Progress
 from observable_agent.request import Request, digest, next_request
 from observable_agent.state import State
 
-GAP_SECONDS = 0.8 * config.FLUSH_SECONDS
-"""The least time between deltas. A hosted reply is read once in FLUSH_SECONDS, and mustn't wait a second time here."""
-
 
 class Record(Protocol):
     def __call__(self, *events: ev.Event) -> Awaitable[None]: ...
@@ -37,7 +34,7 @@ async def attempt(state: State, model: Model, record: Record, retry_wait: float)
             if (early := due - time.monotonic()) > 0 and (await asyncio.wait([reading], timeout=early))[0]:
                 break
             news.clear()
-            due = time.monotonic() + GAP_SECONDS
+            due = time.monotonic() + config.FLUSH_SECONDS
             if deltas := _take(arrived, step):
                 await record(*deltas)
     finally:

@@ -3,11 +3,12 @@
 import secrets
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, Delete, Update, delete, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Delete, Update, bindparam, delete, insert, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
 from observable_agent import events as ev
@@ -22,6 +23,7 @@ from observable_agent.store.watch import Watch
 from observable_agent.store.writer import FencedError, Writer, insert_events
 
 FOLLOW_PAGE = 500
+_ROW = rows.ROW.where(runs.c.id == bindparam("id"))
 Gate = Callable[[Connection], None]
 """Runs first in the transaction that starts a run, and may refuse it."""
 
@@ -88,6 +90,15 @@ class Store:
 
     async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[ev.Event, None]:
         """Every event after this seq, once and in order, until nobody is driving the run."""
+        async with aclosing(self.follow_with_silences(run_id, after, None)) as followed:
+            async for event in followed:
+                assert event
+                yield event
+
+    async def follow_with_silences(
+        self, run_id: str, after: int, quiet: float | None
+    ) -> AsyncGenerator[ev.Event | None, None]:
+        """Like follow, with None after each `quiet` seconds that bring no news."""
         with self.watch.subscribe(run_id) as news:
             last: ev.Event | None = None
             row = await patiently_in_thread(partial(self.row, run_id))
@@ -103,7 +114,8 @@ class Store:
                 elif idle or isinstance(last, ev.RunFinished):
                     return
                 else:
-                    await news.changed()
+                    if not await news.changed(quiet):
+                        yield None
                     continue
                 if not page:
                     return
@@ -120,8 +132,9 @@ class Store:
             return [RunRow(**row._mapping) for row in connection.execute(query)]
 
     def row(self, run_id: str) -> RunRow:
-        if found := self.find(runs.c.id == rows.column_text(run_id)):
-            return found[0]
+        with self.database.read() as connection:
+            if found := connection.execute(_ROW, {"id": rows.column_text(run_id)}).first():
+                return RunRow(**found._mapping)
         raise _no_such_run(run_id)
 
     def resolve(self, reference: str) -> RunRow:

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from observable_agent.errors import StoreError
-from observable_agent.events import Event
+from observable_agent.events import Event, RunFinished
 from observable_agent.store import notices, rows
 from observable_agent.store.database import Database
 from observable_agent.store.outage import OutageError
@@ -27,6 +27,7 @@ RECONNECT_SECONDS = 0.5
 RUNS_IN_A_QUERY = 1000
 RECENT_EVENTS = 128
 """A reader that falls further behind than this reads from the database, so it holds up no one."""
+_LOOK = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat).where(runs.c.id.in_(bindparam("ids")))
 
 
 class Subscription:
@@ -43,9 +44,15 @@ class Subscription:
         self._thread = threading.get_ident()
         self._changed = asyncio.Event()
 
-    async def changed(self) -> None:
-        await self._changed.wait()
+    async def changed(self, within: float | None = None) -> bool:
+        """False if so many seconds pass first."""
+        try:
+            async with asyncio.timeout(within):
+                await self._changed.wait()
+        except TimeoutError:
+            return False
         self._changed.clear()
+        return True
 
     def reached(self, seq: int) -> None:
         self.head = max(self.head, seq)
@@ -66,6 +73,8 @@ class Watch:
         self._lock = threading.Lock()
         self._polling = False
         self._viewed = False
+        self._moved: set[str] = set()
+        """The runs that this process has written to since the last poll."""
 
     @contextmanager
     def subscribe(self, run_id: str, *, driving: bool = False) -> Iterator[Subscription]:
@@ -87,8 +96,11 @@ class Watch:
     def publish(self, event: Event) -> None:
         """Pass on a committed event without waiting for the next poll."""
         for subscription in self._subscriptions.get(event.run_id, ()):
-            subscription.recent.append(event)
-            subscription.reached(event.seq)
+            if subscription.driving and not isinstance(event, RunFinished):  # its own event, so no news to it
+                self._moved.add(event.run_id)
+            else:
+                subscription.recent.append(event)
+                subscription.reached(event.seq)
 
     def abandon(self, run_id: str) -> None:
         """End the followers of a run that we can't carry on, even if the database can't be told."""
@@ -107,7 +119,7 @@ class Watch:
                         self._beat()
                         beaten = time.monotonic()
                     if due:
-                        self._look(list(self._subscriptions))
+                        self._look(self._in_doubt())
                         looked = time.monotonic()
                     troubled = False
                 except StoreError as error:  # on SQLite the writer reports it, since nobody waits for it to pass
@@ -138,6 +150,11 @@ class Watch:
                         one.reached(head)
         return False
 
+    def _in_doubt(self) -> list[str]:
+        """While our appends to a run succeed, nobody else has written to it, and SQLite's next poll is soon."""
+        moved, self._moved = self._moved, set()
+        return [run_id for run_id in list(self._subscriptions) if not (self._database.is_sqlite and run_id in moved)]
+
     def _beat(self) -> None:
         with self._lock:
             driven = [run_id for run_id, all_ in self._subscriptions.items() if any(one.driving for one in all_)]
@@ -150,16 +167,17 @@ class Watch:
     def _look(self, run_ids: list[str]) -> None:
         # Taken before the query, so that nobody is told what was true before they subscribed.
         watched = {run_id: all_ for run_id in run_ids if (all_ := self._subscriptions.get(run_id))}
-        query = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat)
         found: dict[str, Any] = {}
         for some in _in_parts(list(watched)):
             with self._database.read() as connection:
-                found |= {row.id: row for row in connection.execute(query.where(runs.c.id.in_(some)))}
+                found |= {row.id: row for row in connection.execute(_LOOK, {"ids": some})}
         for run_id, subscriptions in watched.items():
             row = found.get(run_id)
             head, idle = (row.head, not rows.is_driven(row.driver, row.heartbeat)) if row else (0, True)
+            # The viewers of our own run are about to be handed its events, which is cheaper than reading them.
+            ours = not idle and any(one.driving for one in subscriptions)
             for one in subscriptions:
-                if head > one.head or idle or one.idle:
+                if (head > one.head and (one.driving or not ours)) or idle or one.idle:
                     one.head, one.idle, one.gone = max(head, one.head), idle, row is None
                     one.wake()
 

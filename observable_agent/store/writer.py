@@ -1,10 +1,13 @@
 """Appends. Whatever all runs have waiting goes into one commit, so many runs cost little more than one."""
 
 import asyncio
+import sqlite3
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -17,6 +20,8 @@ from observable_agent.store import notices, rows, tables
 from observable_agent.store.database import Database
 from observable_agent.store.outage import patiently
 
+EVENTS_IN_A_STATEMENT = 240
+"""SQLite may allow a statement as few as 999 values."""
 _COLUMNS = tables.events.c
 _INSERT = insert(tables.events)
 # PostgreSQL gets each column as an array, so that any number of events is one statement.
@@ -36,7 +41,7 @@ class _Append:
     row: dict[str, Any]
     again: bool
     """An earlier try ended with no word of whether it was committed."""
-    done: Future[None] = field(default_factory=Future)
+    done: asyncio.Future[None]
 
     @property
     def run_id(self) -> str:
@@ -57,10 +62,25 @@ def _values(events: Sequence[Event]) -> list[dict[str, Any]]:
     ]
 
 
+def _tell(group: list[_Append], error: Exception | None) -> None:
+    """Wakes each event loop once, however many of its runs were waiting."""
+
+    def settle(loop: asyncio.AbstractEventLoop) -> None:
+        for done in (append.done for append in group if append.done.get_loop() is loop):
+            if not done.cancelled():
+                done.set_exception(error) if error else done.set_result(None)
+
+    for loop in {append.done.get_loop() for append in group}:
+        with suppress(RuntimeError):  # it has closed
+            loop.call_soon_threadsafe(settle, loop)
+
+
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: deque[_Append] = deque()
+        self._called = False
+        """The thread has been asked to drain, and hasn't begun."""
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="log-writer")
 
     async def append(self, events: Sequence[Event], **row: Any) -> None:
@@ -70,16 +90,19 @@ class Writer:
         tries = count()
 
         async def attempt() -> None:
-            append = _Append(events, row, again=next(tries) > 0)
+            append = _Append(events, row, again=next(tries) > 0, done=asyncio.Future())
             self._waiting.append(append)
-            self._thread.submit(self._drain)
-            await asyncio.wrap_future(append.done)
+            if not self._called:
+                self._called = True
+                self._thread.submit(self._drain)
+            await append.done
 
         await patiently(attempt)
 
     def _drain(self) -> None:
+        self._called = False
         taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        if group := [append for append in taken if append.done.set_running_or_notify_cancel()]:
+        if group := [append for append in taken if not append.done.cancelled()]:
             self._commit(sorted(group, key=lambda append: append.run_id))  # one order for all, so no deadlocks
 
     def _commit(self, group: list[_Append]) -> None:
@@ -94,18 +117,33 @@ class Writer:
                 if not (group[0].again and self._is_stored(group[0].events[0])):
                     raise FencedError("The run was stopped, taken over or deleted meanwhile.") from None
         except Exception as error:
-            for append in group:
-                append.done.set_exception(error)
+            _tell(group, error)
         else:
-            for append in group:
-                append.done.set_result(None)
+            _tell(group, None)
 
     def _to_sqlite(self, group: list[_Append]) -> None:
+        events = [event for append in group for event in append.events]
+        if len(events) <= EVENTS_IN_A_STATEMENT and not any(append.row for append in group):
+            self._insert_at_once(events)
+            return
         with self._database.write() as connection:
-            insert_events(connection, [event for append in group for event in append.events])
+            insert_events(connection, events)
             for append in group:
                 if append.row:
                     connection.execute(append.update())
+
+    def _insert_at_once(self, events: list[Event]) -> None:
+        """The usual commit, as one call to the driver: after each call this thread has to queue for the GIL."""
+        statement = f"INSERT INTO events (run_id, seq, type, data) VALUES {', '.join(['(?, ?, ?, ?)'] * len(events))}"
+        with self._database.explained():
+            try:
+                self._connection.execute(statement, [value for row in _values(events) for value in row.values()])
+            except sqlite3.IntegrityError as error:
+                raise IntegrityError(None, None, error) from None
+
+    @cached_property
+    def _connection(self) -> Any:
+        return self._database.engine.raw_connection()
 
     def _to_postgresql(self, group: list[_Append]) -> None:
         """As one statement, so that a process which freezes halfway holds nothing that its successor needs."""

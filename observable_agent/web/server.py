@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import ipaddress
 import logging
 import os
@@ -17,6 +18,9 @@ from observable_agent.service import open_service
 from observable_agent.wiring import Setup
 
 logger = logging.getLogger(__name__)
+
+YOUNG_OBJECTS = 20_000
+"""Between collections. At Python's 700, a busy server spends a twentieth of its time on them."""
 
 
 def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -> None:
@@ -47,6 +51,9 @@ async def _serve(setup: Setup, listener: socket.socket, host: str, browser: bool
             print(f"{address} Ctrl-C ends it.", file=sys.stderr)
         if browser:
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
+        # Gradio and its libraries are here to stay. Walking them in each full collection would stall every stream.
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         await server.serve([listener])
 
 

@@ -35,7 +35,7 @@ async def test_a_read_takes_all_that_has_come_and_the_connection_is_used_again(t
         return await receive(self, *arguments, **options)
 
     monkeypatch.setattr(pacing.Paced, "receive", counted)
-    monkeypatch.setattr(pacing, "FLUSH_SECONDS", 0.2)
+    monkeypatch.setattr(pacing, "READ_SECONDS", 0.2)
     tokens = [sse(chunk(content="a")), 0.001] * TOKENS
     answer = Response([0.3, *tokens, sse(chunk("stop"), b"data: [DONE]\n\n")])
     async with Server(tls) as server:

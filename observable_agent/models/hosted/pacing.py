@@ -12,10 +12,14 @@ from typing import Any
 
 from anyio.abc import ByteStream
 
-from observable_agent.config import FLUSH_SECONDS
-
+READ_SECONDS = 0.06
+"""Between reads. It is longer than config.FLUSH_SECONDS, so that tokens don't wait a second time to be logged."""
 BACKLOG_BYTES = 16_384
 """After a read of this much, more is probably waiting."""
+SECONDS_PER_STREAM, LONGEST_SECONDS = 0.0025, 0.15
+"""In a crowd each stream is read less often. That delays tokens far less than an event loop with no time to spare."""
+
+_waiting: set["Paced"] = set()
 
 
 async def trace(event: str, info: dict[str, Any]) -> None:
@@ -32,14 +36,18 @@ class Paced(ByteStream):
         self._due = 0.0
 
     async def receive(self, max_bytes: int = 65536) -> bytes:
-        if (early := self._due - time.monotonic()) > 0:
-            await asyncio.sleep(early)
-        data = await self._stream.receive(max_bytes)
+        _waiting.add(self)
+        try:
+            if (early := self._due - time.monotonic()) > 0:
+                await asyncio.sleep(early)
+            data = await self._stream.receive(max_bytes)
+        finally:
+            _waiting.discard(self)
         now = time.monotonic()
         self._began = min(self._began, now)
         # A handshake, an error or a reply that comes all at once is over before the pacing starts.
-        if now - self._began > FLUSH_SECONDS and len(data) < BACKLOG_BYTES:
-            self._due = now + FLUSH_SECONDS
+        if now - self._began > READ_SECONDS and len(data) < BACKLOG_BYTES:
+            self._due = now + max(READ_SECONDS, min(SECONDS_PER_STREAM * len(_waiting), LONGEST_SECONDS))
         return data
 
     async def send(self, item: bytes) -> None:

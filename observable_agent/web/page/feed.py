@@ -47,7 +47,7 @@ async def feed(service: Service, timeline: Timeline, caller: Caller | None) -> A
 
 async def _follow(service: Service, frames: Frames, caller: Caller | None) -> AsyncGenerator[list[Frame], None]:
     state = frames.timeline.state
-    async with aclosing(_with_silences(service.store.follow(state.id, state.seq))) as events:
+    async with aclosing(service.store.follow_with_silences(state.id, state.seq, QUIET_SECONDS)) as events:
         async for event in events:
             if event is None:
                 yield frames.waiting(await waiting(service, state.id, caller))
@@ -55,22 +55,6 @@ async def _follow(service: Service, frames: Frames, caller: Caller | None) -> As
                 yield await asyncio.to_thread(frames.after, event)
             else:
                 yield frames.after(visible([event], caller)[0])
-
-
-async def _with_silences(events: AsyncGenerator[ev.Event, None]) -> AsyncGenerator[ev.Event | None, None]:
-    """The events, and None whenever they go quiet."""
-    async with aclosing(events):
-        while True:
-            coming = asyncio.ensure_future(anext(events, None))
-            try:
-                while not (await asyncio.wait([coming], timeout=QUIET_SECONDS))[0]:
-                    yield None
-            finally:
-                if coming.cancel():
-                    await asyncio.wait([coming])
-            if (event := coming.result()) is None:
-                return
-            yield event
 
 
 def _encoded(frames: list[Frame]) -> str:

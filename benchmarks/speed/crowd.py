@@ -11,9 +11,9 @@ from benchmarks.speed.script import Script
 from benchmarks.speed.servers import Server, serving
 from benchmarks.speed.viewer import Viewer, view, watched_run
 
-RUNS, STEPS, TOKENS, RATE = 100, 4, 250, 50
-STARTS = {"over 5 s": 5, "in one instant": 0}
-"""Runs that start in one instant also change steps together, and end together."""
+STEPS, TOKENS, RATE = 4, 250, 50
+CROWDS = ((50, 5), (100, 5), (100, 0))
+"""How many runs, and over how many seconds they start. Runs that start together also change steps together."""
 STALLED = 10
 FLOOD_TOKENS, FLOOD_RATE = 50_000, 5000
 """Enough to fill every buffer between the server and a viewer that doesn't read."""
@@ -24,20 +24,19 @@ TARGET_SECONDS = 0.25
 async def measure(bench: Bench) -> None:
     async with serving(bench) as server:
         await watched_run(server, Script(2, 7))
-        crowds = {name: await _crowd(bench, server, over) for name, over in STARTS.items()}
+        crowds = [await _crowd(bench, server, bench.sized(runs), over) for runs, over in CROWDS]
         report.table(
-            f"{bench.sized(RUNS)} runs at once, each with a viewer: {STEPS} steps at {RATE} tokens a second",
-            ["Started", "Median", "p95", "Worst", "Lost", "All done in", "Server's CPU"],
-            ([name, *cells] for name, (cells, _) in crowds.items()),
+            f"Runs at once, each with a viewer: {STEPS} steps at {RATE} tokens a second",
+            ["Runs", "Started within", "Median", "p95", "Worst", "Lost", "All done in", "Server's CPU"],
+            (cells for cells, _ in crowds),
         )
-        for name, (_, met) in crowds.items():
-            report.target(f"started {name}, p95 under {report.ms(TARGET_SECONDS)} and nothing lost", met)
+        report.target(f"p95 under {report.ms(TARGET_SECONDS)} and nothing lost", all(met for _, met in crowds))
         await _stalled(bench, server)
         await _stop(bench, server)
 
 
-async def _crowd(bench: Bench, server: Server, over: float) -> tuple[list[object], bool]:
-    scripts = [Script(STEPS, bench.sized(TOKENS), RATE) for _ in range(bench.sized(RUNS))]
+async def _crowd(bench: Bench, server: Server, runs: int, over: float) -> tuple[list[object], bool]:
+    scripts = [Script(STEPS, bench.sized(TOKENS), RATE) for _ in range(runs)]
 
     async def arrive(place: int, script: Script) -> Viewer:
         await asyncio.sleep(over * place / len(scripts))
@@ -51,7 +50,7 @@ async def _crowd(bench: Bench, server: Server, over: float) -> tuple[list[object
         notes = await bench.finished(script)
         delays += viewer.delays(notes)
         lost += viewer.missed(script, notes) + (not await _is_whole(server, viewer.run_id, script))
-    cells = [*report.spread(delays), lost, f"{took:.1f} s", f"{cpu / took:.0%} of a core"]
+    cells = [runs, f"{over} s", *report.spread(delays), lost, f"{took:.1f} s", f"{cpu / took:.0%} of a core"]
     return cells, report.percentile(delays, 95) < TARGET_SECONDS and not lost
 
 

@@ -30,4 +30,4 @@ def size(count: float) -> str:
 
 def spread(delays: Sequence[float]) -> list[str]:
     """The median, p95 and the worst."""
-    return [ms(percentile(delays, percent)) for percent in (50, 95, 100)]
+    return [ms(percentile(delays, percent)) if delays else "" for percent in (50, 95, 100)]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -46,8 +45,6 @@ class Started:
 
 @contextmanager
 def background(*arguments, env=None, command=COMMAND, **options):
-    # A shell that runs the tests in the background has Ctrl-C ignored, and its children would inherit that.
-    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(
             [*command, *map(str, arguments)], env=os.environ | (env or {}), stdout=log, stderr=log, **options

@@ -12,7 +12,7 @@ GUARD = ROOT / "tests/support/loopback"
 NOWHERE = "http://127.0.0.1:9"
 
 runpy.run_path(str(GUARD / "sitecustomize.py"))
-# A shell that runs the tests in the background has Ctrl-C ignored, and the processes that they start would inherit that.
+# A shell that runs the tests in the background ignores Ctrl-C, and the processes that they start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for name in list(os.environ):
     if name.startswith(("OBSERVABLE_AGENT_", "OTEL_", "SPACE_")) or name.upper().endswith(("_API_KEY", "_PROXY")):

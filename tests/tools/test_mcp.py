@@ -11,12 +11,12 @@ import pytest
 from observable_agent.config import load_settings
 from observable_agent.errors import UsageError
 from observable_agent.events import Call
-from observable_agent.tools import ToolSources, mcp_servers, open_toolbox
+from observable_agent.tools import ToolSources, open_toolbox
 from observable_agent.tools.mcp_config import read_servers
 from tests.support import needs
 from tests.tools.calling import free_port, listening
 
-needs.module("mcp", "mcp")
+needs.module("mcp_types", "mcp")  # part of mcp 2, where a Space has mcp 1
 
 TROUBLED = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
 
@@ -118,7 +118,7 @@ async def test_headers_are_sent_and_a_refusal_names_its_status(connect, site, mo
     ],
 )
 async def test_a_server_that_doesn_t_start_says_why(connect, code, cause, monkeypatch):
-    monkeypatch.setattr(mcp_servers, "START_SECONDS", 0.5 if cause == "no answer" else 60)
+    monkeypatch.setattr("observable_agent.tools.mcp_servers.START_SECONDS", 0.5 if cause == "no answer" else 60)
     server = {"command": sys.executable, "args": ["-c", code], "env": {"TOKEN": "a-long-secret"}}
     with pytest.raises(UsageError, match=f"'shop' didn't start .*{cause}"):
         async with connect(shop=server):

@@ -41,7 +41,7 @@ async def open_toolbox(sources: ToolSources, settings: Settings) -> AsyncIterato
 
 
 def _mcp_tools(path: Path) -> AbstractAsyncContextManager[list[Tool]]:
-    if find_spec("mcp") is None:
+    if find_spec("mcp_types") is None:  # part of mcp 2; gradio[mcp] brings mcp 1, which won't do
         raise missing_extra("An MCP server", "mcp")
     from observable_agent.tools.mcp_servers import mcp_tools
 

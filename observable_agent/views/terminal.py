@@ -37,6 +37,7 @@ class Timeline:
         """Of the last event shown."""
         self._step = 0
         self._writing: str | None = None
+        self._space = ""
         self._streamed: dict[str, str] = {}
         self._status: Status | None = None
 
@@ -113,11 +114,14 @@ class Timeline:
             self._line("", f"\nStep {step}", "bold cyan")
 
     def _write(self, delta: ev.TextDelta) -> None:
-        text = delta.text
-        self._streamed[delta.channel] = self._streamed.get(delta.channel, "") + text
+        self._streamed[delta.channel] = self._streamed.get(delta.channel, "") + delta.text
+        # Trailing space is held back until more words follow, or a thought would end in blank lines.
+        pending = self._space + delta.text
+        text = pending.rstrip()
+        self._space = pending[len(text) :]
+        if not text:
+            return
         if self._writing != delta.channel:
-            if not text.strip():
-                return
             self.settle()
             self._writing, text = delta.channel, f"{_ICONS[delta.channel]} {text.lstrip()}"
         self.console.print(Text(plain(text).replace("\n", _INDENT)), end="", soft_wrap=True)

@@ -133,7 +133,7 @@ async def test_an_unknown_command_is_named(connect):
 
 
 async def test_the_missing_extra_is_named(connect, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mcp", None)
+    monkeypatch.setitem(sys.modules, "mcp_types", None)
     with pytest.raises(UsageError, match="'mcp' extra"):
         async with connect(troubled=TROUBLED):
             pass

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from tests.support.chat import ChatServer
 from tests.support.needs import ROOT
+from tests.support.postgres import Postgres
 
 GUARD = ROOT / "tests/support/loopback"
 NOWHERE = "http://127.0.0.1:9"
@@ -43,4 +44,10 @@ def chat(monkeypatch):
     with ChatServer() as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
         yield server

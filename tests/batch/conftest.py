@@ -1,13 +1,5 @@
 import pytest
 
-from tests.support.postgres import Postgres
-
-
-@pytest.fixture(scope="package")
-def postgres():
-    with Postgres() as server:
-        yield server
-
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either_database(request, monkeypatch):

@@ -1,13 +1,6 @@
 import pytest
 
 from observable_agent.store import Store
-from tests.support.postgres import Postgres
-
-
-@pytest.fixture(scope="package")
-def postgres():
-    with Postgres() as server:
-        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

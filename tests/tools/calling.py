@@ -17,11 +17,6 @@ def material(observation):
     return observation.text[slice(*observation.material)]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextlib.contextmanager
 def listening(command, port, seconds=30, env=None):
     """A server of the test's own, from when it accepts connections on loopback."""

@@ -14,7 +14,8 @@ from observable_agent.events import Call
 from observable_agent.tools import ToolSources, open_toolbox
 from observable_agent.tools.mcp_config import read_servers
 from tests.support import needs
-from tests.tools.calling import free_port, listening
+from tests.support.postgres import free_port
+from tests.tools.calling import listening
 
 needs.module("mcp_types", "mcp")  # part of mcp 2, where a Space has mcp 1
 

@@ -18,7 +18,8 @@ from observable_agent.tools.reading import pool
 from observable_agent.tools.tool import ToolError
 from observable_agent.tools.web import fetch
 from tests.support import needs
-from tests.tools.calling import call_tool, free_port, material
+from tests.support.postgres import free_port
+from tests.tools.calling import call_tool, material
 
 PROSE = "".join(
     f"<p>Paragraph {n} tells how the harbour was dredged, and what the town made of it.</p>" for n in range(9)

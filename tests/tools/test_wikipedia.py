@@ -12,7 +12,8 @@ from observable_agent.events import Call
 from observable_agent.tools import ToolSources, open_toolbox
 from observable_agent.tools.wikipedia import Wikipedia
 from tests.support import needs
-from tests.tools.calling import call_tool, free_port, listening, material
+from tests.support.postgres import free_port
+from tests.tools.calling import call_tool, listening, material
 
 SENTENCES = [f"Sentence {n} of the introduction is about the town." for n in range(20)]
 INTRO = " ".join(SENTENCES)

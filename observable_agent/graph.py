@@ -1,16 +1,19 @@
 """The ReAct loop. It keeps no state of its own: start, resume and fork all begin from the fold of a log."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypedDict
+from functools import cached_property
+from typing import Literal, TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from observable_agent import acting, config, thinking
 from observable_agent.events import Event
 from observable_agent.log import Log
 from observable_agent.models.protocol import Model
+from observable_agent.request import Requests
 
 
 @dataclass(frozen=True)
@@ -19,54 +22,57 @@ class Context:
     model: Model
     tools: acting.Tools
     retry_wait: float
+    publish: Callable[[Event], None] = lambda event: None
+
+    @cached_property
+    def requests(self) -> Requests:
+        return Requests(self.log.state)
+
+    async def record(self, *events: Event) -> None:
+        """Nobody sees an event, and no tool runs, before it is committed."""
+        for event in await self.log.append(*events):
+            self.publish(event)
 
 
-class Position(TypedDict):
-    next: str
+class Nothing(TypedDict):
+    """LangGraph's own state."""
 
 
-def _recorder(runtime: Runtime[Context]) -> thinking.Record:
-    async def record(*events: Event) -> None:
-        # The stream writer doesn't wait for its consumer, so the append comes first:
-        # nobody sees an event, and no tool runs, before it is committed.
-        for event in await runtime.context.log.append(*events):
-            runtime.stream_writer(event)
-
-    return record
+Next = Command[Literal["think", "act", "finish", "__end__"]]
 
 
-async def think(state: Position, runtime: Runtime[Context]) -> Position:
+def _next(run: Context) -> Next:
+    node = run.log.state.next()
+    return Command(goto=END if node == "done" else node)
+
+
+async def begin(state: Nothing, runtime: Runtime[Context]) -> Next:
+    return _next(runtime.context)
+
+
+async def think(state: Nothing, runtime: Runtime[Context]) -> Next:
     run = runtime.context
-    await thinking.attempt(run.log.state, run.model, _recorder(runtime), run.retry_wait)
-    return {"next": run.log.state.next()}
+    await thinking.attempt(run.requests, run.model, run.record, run.retry_wait)
+    return _next(run)
 
 
-async def act(state: Position, runtime: Runtime[Context]) -> Position:
+async def act(state: Nothing, runtime: Runtime[Context]) -> Next:
     run = runtime.context
-    await acting.run_calls(run.log.state, run.tools, _recorder(runtime))
-    return {"next": run.log.state.next()}
+    await acting.run_calls(run.log.state, run.tools, run.record)
+    return _next(run)
 
 
-async def finish(state: Position, runtime: Runtime[Context]) -> Position:
-    await _recorder(runtime)(runtime.context.log.state.ending())
-    return {"next": runtime.context.log.state.next()}
+async def finish(state: Nothing, runtime: Runtime[Context]) -> Next:
+    run = runtime.context
+    await run.record(run.log.state.ending())
+    return _next(run)
 
 
-async def route(state: Position) -> str:
-    return state["next"]
+_builder = StateGraph(Nothing, context_schema=Context).add_node(begin).add_node(think).add_node(act).add_node(finish)
+_GRAPH = _builder.add_edge(START, "begin").compile(checkpointer=False)
 
 
-_builder = StateGraph(Position, context_schema=Context).add_node(think).add_node(act).add_node(finish)
-for _node in (START, "think", "act", "finish"):
-    _builder.add_conditional_edges(_node, route, {"think": "think", "act": "act", "finish": "finish", "done": END})
-_GRAPH = _builder.compile(checkpointer=False)
-
-
-async def run_loop(context: Context) -> AsyncIterator[Event]:
-    """Drive the run to its end, yielding each event once it is committed."""
-    start: Position = {"next": context.log.state.next()}
+async def run_loop(context: Context) -> None:
+    """Drive the run to its end."""
     # The log enforces the cap on steps; LangGraph's own limit only has to stay out of its way.
-    limit = config.MAX_STEPS * 100
-    async for event in _GRAPH.astream(start, {"recursion_limit": limit}, context=context, stream_mode="custom"):
-        assert isinstance(event, Event)
-        yield event
+    await _GRAPH.ainvoke({}, {"recursion_limit": config.MAX_STEPS * 100}, context=context)

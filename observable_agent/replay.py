@@ -34,8 +34,7 @@ async def replay(setup: Setup, run: Run, spec: str | None, *, live_tools: bool, 
         context = Context(log, model or RecordedModel(log), tools, setup.settings.retry_wait)
         try:
             await log.append()
-            async for _ in run_loop(context):
-                pass
+            await run_loop(context)
         except Divergence as divergence:
             divergence.__notes__ = []  # LangGraph notes its own task there
             return Replay(log.events, divergence)

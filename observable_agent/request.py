@@ -1,8 +1,7 @@
 """What the model is asked: a projection of the log, the same for every provider."""
 
-import hashlib
-import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from observable_agent import config
@@ -33,6 +32,11 @@ class ModelTurn:
     opaque: Any = None
     """The provider's own data, if the model now being asked wrote this turn. It may come from an imported file."""
 
+    @cached_property
+    def rendered(self) -> dict[object, Any]:
+        """For a wire format to keep what it has made of this turn."""
+        return {}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -43,21 +47,34 @@ class Request:
     """The last step: the tools must not be offered. The last turn already ends with config.LAST_STEP."""
 
 
+class Requests:
+    """One run's requests, in order. They share their turns, and so whatever has been rendered from them."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._turns: dict[int, ModelTurn] = {}
+        self._rewrites = state.rewrites
+
+    def next(self) -> Request:
+        state = self.state
+        if self._rewrites != state.rewrites:
+            self._turns, self._rewrites = {}, state.rewrites
+        turns: list[UserTurn | ModelTurn] = [UserTurn(state.started.task)]
+        for step in state.steps:
+            if step.said:
+                turns += [UserTurn(fork.say) for fork in step.said if fork.say]
+            if step.reply:
+                if step.number not in self._turns:
+                    self._turns[step.number] = _turn(step, state.model)
+                turns.append(self._turns[step.number])
+        final = state.next_step >= state.last_step
+        if final:
+            turns[-1] = _with_last_step(turns[-1])
+        return Request(state.started.instructions, tuple(turns), tuple(state.tools), final)
+
+
 def next_request(state: State) -> Request:
-    turns: list[UserTurn | ModelTurn] = [UserTurn(state.started.task)]
-    for step in state.steps:
-        turns += [UserTurn(fork.say) for fork in step.said if fork.say]
-        if step.reply:
-            turns.append(_turn(step, state.model))
-    final = state.next_step >= state.last_step
-    if final:
-        turns[-1] = _with_last_step(turns[-1])
-    return Request(state.started.instructions, tuple(turns), tuple(state.tools), final)
-
-
-def digest(body: dict[str, Any]) -> str:
-    """The log holds this in place of the request, so a request that is rebuilt later can be checked against it."""
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
+    return Requests(state).next()
 
 
 def _turn(step: Step, model: str) -> ModelTurn:

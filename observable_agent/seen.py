@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from observable_agent import events as ev
 from observable_agent.config import Settings
+from observable_agent.encoding import digest
 from observable_agent.errors import NotFoundError, UsageError
 from observable_agent.models import open_model
 from observable_agent.models.protocol import neutral_body
-from observable_agent.request import digest, next_request
+from observable_agent.request import next_request
 from observable_agent.state import fold
 
 

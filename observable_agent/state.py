@@ -50,6 +50,8 @@ class State:
         """Why the latest attempt failed, until the next one starts."""
         self.tries = 0
         """Failed attempts at the current step since the run last started or resumed."""
+        self.rewrites = 0
+        """How often something has happened that can change how a model is shown the earlier steps."""
         self.finished: ev.RunFinished | None = None
         self.seq = started.seq
 
@@ -123,6 +125,7 @@ class State:
                 for number, index in event.calls:
                     self.steps[number - 1].calls[index].shortened_to = event.keep
                 self.failure, self.tries = None, 0
+                self.rewrites += 1
             case ev.ToolStarted():
                 self._step(event).calls[event.call].started = event
             case ev.ToolFinished():
@@ -146,6 +149,7 @@ class State:
     def _carry_on(self, event: ev.RunResumed | ev.RunForked) -> None:
         self.model, self.tools = event.model, event.tools
         self.finished, self.failure, self.tries = None, None, 0
+        self.rewrites += 1
         if self.steps and (step := self.steps[-1]).reply is None:
             step.started, step.progress, step.draft = None, "", {}
 

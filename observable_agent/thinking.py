@@ -9,8 +9,9 @@ from typing import Protocol
 
 from observable_agent import config
 from observable_agent import events as ev
+from observable_agent.encoding import digest
 from observable_agent.models.protocol import Delta, Model, ModelError, Progress
-from observable_agent.request import Request, digest, next_request
+from observable_agent.request import Request, Requests
 from observable_agent.state import State
 
 
@@ -18,10 +19,11 @@ class Record(Protocol):
     def __call__(self, *events: ev.Event) -> Awaitable[None]: ...
 
 
-async def attempt(state: State, model: Model, record: Record, retry_wait: float) -> None:
+async def attempt(requests: Requests, model: Model, record: Record, retry_wait: float) -> None:
+    state = requests.state
     if state.failure and state.failure.wait:
         await asyncio.sleep(state.failure.wait)
-    step, request = state.next_step, next_request(state)
+    step, request = state.next_step, requests.next()
     await record(ev.ModelStarted(step=step, attempt=state.tries + 1, request_hash=digest(model.render(request))))
     arrived: list[Delta | Progress] = []
     news = asyncio.Event()

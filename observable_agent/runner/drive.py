@@ -78,8 +78,8 @@ class Driver:
         model = self.setup.make_model(log.state.model, row.base_url)
         if settings.public or row.visitor:
             model = QuotaGate(model, self.store)
-        async for event in run_loop(Context(log, model, self.toolbox.only(log.state.tools), settings.retry_wait)):
-            self.store.watch.publish(event)
+        tools = self.toolbox.only(log.state.tools)
+        await run_loop(Context(log, model, tools, settings.retry_wait, self.store.watch.publish))
 
 
 def report_ending(store: Store, end: RunFinished) -> None:

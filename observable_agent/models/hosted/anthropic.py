@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from observable_agent.models.hosted.draft import Draft, DraftCall
-from observable_agent.models.hosted.history import Json, kept, offered, spoken, strict_name
+from observable_agent.models.hosted.history import Json, kept, offered, repeated, spoken, strict_name
 from observable_agent.request import ModelTurn, Request, UserTurn
 
 MAX_TOKENS = 32_000
@@ -61,11 +61,10 @@ def render(name: str, request: Request) -> Json:
     messages: list[Json] = []
     for turn in request.turns:
         if isinstance(turn, UserTurn):
-            if not messages or messages[-1]["role"] != "user":
-                messages.append({"role": "user", "content": []})
-            messages[-1]["content"].append({"type": "text", "text": turn.text})
-        elif turn.exchanges or spoken(turn):
-            messages += _step(turn)
+            before = messages.pop()["content"] if messages and messages[-1]["role"] == "user" else []
+            messages.append({"role": "user", "content": [*before, {"type": "text", "text": turn.text}]})
+        else:
+            messages += repeated(turn, _step)
     limit = MAX_TOKENS if _version(name) >= _THINKS else OLD_MAX_TOKENS
     body: Json = {"model": name, "max_tokens": limit, "messages": messages, "stream": True}
     if thinking := _thinking(_version(name), messages):

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from observable_agent.events import Reply, ThoughtKind
 from observable_agent.models.hosted.draft import Draft, DraftCall, parse_arguments
 from observable_agent.models.hosted.failures import Failure, interruption
-from observable_agent.models.hosted.history import SKIP_SIGNATURE, Json, arguments_text, kept, offered, spoken
+from observable_agent.models.hosted.history import SKIP_SIGNATURE, Json, arguments_text, kept, offered, repeated, spoken
 from observable_agent.request import ModelTurn, Request, UserTurn
 
 # The body can't depend on the address, so the few servers that need something of their own are told by model name.
@@ -46,9 +46,8 @@ def render(name: str, request: Request) -> Json:
     for turn in request.turns:
         if isinstance(turn, UserTurn):
             _add_user_text(name, messages, turn.text)
-        elif turn.exchanges or spoken(turn):
-            messages.append(_assistant(name, turn))
-            messages += [{"role": "tool", "tool_call_id": e.call.id, "content": e.observation} for e in turn.exchanges]
+        else:
+            messages += repeated(turn, _step, name)
     body: Json = {"model": name, "messages": messages, "stream": True}
     if not _MISTRAL_API.fullmatch(name):
         body["stream_options"] = {"include_usage": True}
@@ -66,9 +65,14 @@ def _add_user_text(name: str, messages: list[Json], text: str) -> None:
     if last == "user":
         messages[-1]["content"] += f"\n\n{text}"
     elif last == "tool" and _MISTRAL_FAMILY.search(name):
-        messages[-1]["content"] += f"\n\n[The user adds:] {text}"
+        messages[-1] = messages[-1] | {"content": f"{messages[-1]['content']}\n\n[The user adds:] {text}"}
     else:
         messages.append({"role": "user", "content": text})
+
+
+def _step(turn: ModelTurn, name: str) -> list[Json]:
+    results = [{"role": "tool", "tool_call_id": e.call.id, "content": e.observation} for e in turn.exchanges]
+    return [_assistant(name, turn), *results]
 
 
 def _assistant(name: str, turn: ModelTurn) -> Json:

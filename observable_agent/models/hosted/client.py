@@ -1,7 +1,6 @@
 """One attempt at one reply: send the request, read the stream within its limits, and explain any failure."""
 
 import asyncio
-import json
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, closing, suppress
 from typing import Protocol
@@ -10,6 +9,7 @@ import httpx2
 
 from observable_agent import __version__
 from observable_agent.config import Settings
+from observable_agent.encoding import as_sent
 from observable_agent.errors import UsageError
 from observable_agent.events import Reply
 from observable_agent.models.hosted import anthropic, chat, connections, gemini, pacing, responses
@@ -96,7 +96,7 @@ class HostedModel:
         return Destination(provider, self._name, provider.base_url(settings), provider.key(settings), settings.public)
 
     async def _send(self, to: Destination, request: Request, clock: Clock) -> httpx2.Response:
-        content = json.dumps(self.render(request), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        content = as_sent(self.render(request))
         headers = _HEADERS | self._format.headers(to.name, to.key)
         try:
             client = await connections.pool()
@@ -135,8 +135,9 @@ async def _deltas(response: httpx2.Response, draft: Draft, clock: Clock) -> Asyn
                     for delta in draft.deltas:
                         yield delta
                     draft.deltas.clear()
-                    size_at_event = size
-                    clock.heard()
+                    if size_at_event < size:
+                        size_at_event = size
+                        clock.heard()
                 if draft.done:
                     break
         with suppress(TimeoutError, httpx2.HTTPError, OSError):

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from observable_agent.models.hosted.draft import Draft
 from observable_agent.models.hosted.failures import Failure
-from observable_agent.models.hosted.history import SKIP_SIGNATURE, Json, kept, offered, spoken
+from observable_agent.models.hosted.history import SKIP_SIGNATURE, Json, kept, offered, repeated, spoken
 from observable_agent.request import ModelTurn, Request, UserTurn
 
 
@@ -41,8 +41,8 @@ def render(name: str, request: Request) -> Json:
     for turn in request.turns:
         if isinstance(turn, UserTurn):
             contents.append({"role": "user", "parts": [{"text": turn.text}]})
-        elif turn.exchanges or spoken(turn):
-            contents += _step(turn)
+        else:
+            contents += repeated(turn, _step)
     body: Json = {
         "contents": contents,
         "generationConfig": {"thinkingConfig": {"includeThoughts": True}},

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from observable_agent.encoding import Settled
 from observable_agent.events import Call, ToolSpec
 from observable_agent.request import ModelTurn, Request
 
@@ -25,6 +27,14 @@ def spoken(turn: ModelTurn) -> str:
     """What the model wrote as text. A prompted thought was text until it turned out to come with calls."""
     parts = (turn.thought if turn.thought_kind == "prompted" else "", turn.text)
     return "\n\n".join(part for part in parts if part.strip())
+
+
+def repeated(turn: ModelTurn, messages: Callable[..., list[Json]], *arguments: str) -> list[Settled]:
+    """The turn's messages, worked out once. Later requests share them, so copy one to change it."""
+    if (found := turn.rendered.get((messages, arguments))) is None:
+        made = messages(turn, *arguments) if turn.exchanges or spoken(turn) else []
+        found = turn.rendered[messages, arguments] = list(map(Settled, made))
+    return found
 
 
 def kept(turn: ModelTurn, shape: TypeAdapter[T]) -> T | None:

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from observable_agent.models.hosted.draft import Draft
 from observable_agent.models.hosted.failures import Failure, interruption
-from observable_agent.models.hosted.history import Json, arguments_text, kept, offered, spoken, strict_name
+from observable_agent.models.hosted.history import Json, arguments_text, kept, offered, repeated, spoken, strict_name
 from observable_agent.request import ModelTurn, Request, UserTurn
 
 _NEVER_REASONS = re.compile(r"(ft:)?(gpt-[34]|chatgpt-|gpt-5-chat)")
@@ -58,8 +58,8 @@ def render(name: str, request: Request) -> Json:
     for turn in request.turns:
         if isinstance(turn, UserTurn):
             items.append({"role": "user", "content": turn.text})
-        elif turn.exchanges or spoken(turn):
-            items += _step(turn)
+        else:
+            items += repeated(turn, _step)
     body: Json = {"model": name, "input": items, "stream": True, "store": False}
     if not _NEVER_REASONS.match(name):
         body["reasoning"] = {"summary": "auto"} | ({"effort": "medium"} if _REASONS_IF_ASKED.match(name) else {})

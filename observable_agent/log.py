@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from pydantic_core import PydanticSerializationError
 
-from observable_agent.events import Event, parse
+from observable_agent.events import Event, TextDelta, parse
 from observable_agent.state import State
 
 _SECRET_ENDINGS = ("_API_KEY", "HF_TOKEN", "OWNER_TOKEN")
@@ -58,6 +58,8 @@ def stamp(events: Iterable[Event], run_id: str, after: int = 0, secrets: list[st
 def _clean(event: Event, secrets: list[str]) -> Event:
     try:
         line = event.model_dump_json()
+        if isinstance(event, TextDelta) and without(secrets, line) == line:  # most events, and nothing in it can change
+            return event
     except PydanticSerializationError:  # a lone surrogate, which UTF-8 can't hold
         line = (
             json.dumps(event.model_dump(), ensure_ascii=False)

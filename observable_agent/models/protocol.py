@@ -38,7 +38,7 @@ class ModelError(Exception):
         self.retry = kind in _PASSING if retry is None else retry
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would treble the cost of making one for each token
 class Delta:
     channel: Literal["thought", "text"]
     text: str

@@ -73,8 +73,8 @@ class Database:
             yield connection
 
     def write_once(self) -> AbstractContextManager[Connection]:
-        """For a single statement. PostgreSQL commits it without hearing from us again, so no lock waits on us."""
-        return self.write() if self.is_sqlite else self.read()
+        """For a single statement. It is committed with no further word from us, so no lock waits on this process."""
+        return self.read()
 
     def own_connection(self) -> Any:
         """One of the driver's, outside the pool, with no transaction."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -73,8 +74,8 @@ class Watch:
         self._lock = threading.Lock()
         self._polling = False
         self._viewed = False
-        self._moved: set[str] = set()
-        """The runs that this process has written to since the last poll."""
+        self._moved: dict[str, float] = {}
+        """When this process last wrote to each run."""
 
     @contextmanager
     def subscribe(self, run_id: str, *, driving: bool = False) -> Iterator[Subscription]:
@@ -92,12 +93,14 @@ class Watch:
             with self._lock:
                 if others := tuple(other for other in self._subscriptions.pop(run_id) if other is not subscription):
                     self._subscriptions[run_id] = others
+                else:
+                    self._moved.pop(run_id, None)
 
     def publish(self, event: Event) -> None:
         """Pass on a committed event without waiting for the next poll."""
         for subscription in self._subscriptions.get(event.run_id, ()):
             if subscription.driving and not isinstance(event, RunFinished):  # its own event, so no news to it
-                self._moved.add(event.run_id)
+                self._moved[event.run_id] = time.monotonic()
             else:
                 subscription.recent.append(event)
                 subscription.reached(event.seq)
@@ -152,8 +155,8 @@ class Watch:
 
     def _in_doubt(self) -> list[str]:
         """While our appends to a run succeed, nobody else has written to it, and SQLite's next poll is soon."""
-        moved, self._moved = self._moved, set()
-        return [run_id for run_id in list(self._subscriptions) if not (self._database.is_sqlite and run_id in moved)]
+        lately = time.monotonic() - 2 * POLL_SECONDS if self._database.is_sqlite else math.inf
+        return [run_id for run_id in list(self._subscriptions) if self._moved.get(run_id, -math.inf) < lately]
 
     def _beat(self) -> None:
         with self._lock:

@@ -20,7 +20,9 @@ from observable_agent.wiring import Setup
 logger = logging.getLogger(__name__)
 
 YOUNG_OBJECTS = 20_000
-"""Between collections. At Python's 700, a busy server spends a twentieth of its time on them."""
+"""Between collections. At Python's 700, they take a quarter of the start-up and a twentieth of a busy server."""
+TURN_SECONDS = 0.001
+"""How long a thread that checks an answer keeps the interpreter from the streams and the log. Python's own is 5 ms."""
 
 
 def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -> None:
@@ -31,6 +33,8 @@ def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -
     if not (setup.settings.public or _is_loopback(host)):
         raise UsageError(f"Anyone who reaches {host} could drive the agent. Add --public to serve other machines.")
     logging_setup.configure(setup.settings, chatty=False)
+    gc.set_threshold(YOUNG_OBJECTS)
+    sys.setswitchinterval(TURN_SECONDS)
     with _bind(host, port) as listener, suppress(KeyboardInterrupt):
         asyncio.run(_serve(setup, listener, host, browser))
 
@@ -53,7 +57,6 @@ async def _serve(setup: Setup, listener: socket.socket, host: str, browser: bool
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
         # Gradio and its libraries are here to stay. Walking them in each full collection would stall every stream.
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
         await server.serve([listener])
 
 

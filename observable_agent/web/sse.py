@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from starlette.responses import StreamingResponse
+from starlette.types import Send
 
 from observable_agent.errors import AgentError
 from observable_agent.service import Service
@@ -22,36 +23,33 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
     def __init__(self, content: AsyncGenerator[str, None], status_code: int = 200) -> None:
-        super().__init__(_kept_alive(content), status_code, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+        self._frames = _until_failure(content)
+        super().__init__(self._frames, status_code, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
+    async def stream_response(self, send: Send) -> None:
+        async def keep_alive() -> None:
+            """Proxies close a silent connection."""
+            while True:
+                await asyncio.sleep(KEEP_ALIVE_SECONDS)
+                await send({"type": "http.response.body", "body": b":\n\n", "more_body": True})
 
-async def _kept_alive(frames: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
-    """Proxies close a silent connection. The queue is short, so a slow reader holds little memory."""
-    queue: asyncio.Queue[str | None] = asyncio.Queue(64)
-
-    async def fill() -> None:
+        ticking = asyncio.create_task(keep_alive())
         try:
-            async with aclosing(frames):
-                async for frame in frames:
-                    await queue.put(frame)
-        except AgentError:
-            pass  # the status is sent already; the client reconnects and gets the reason
-        except Exception:
-            logger.exception("An event stream failed")
-        await queue.put(None)
+            async with aclosing(self._frames):
+                await super().stream_response(send)
+        finally:
+            ticking.cancel()
 
-    async def tick() -> None:
-        while True:
-            await asyncio.sleep(KEEP_ALIVE_SECONDS)
-            await queue.put(":\n\n")
 
-    tasks = [asyncio.create_task(fill()), asyncio.create_task(tick())]
+async def _until_failure(frames: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
     try:
-        while (frame := await queue.get()) is not None:
-            yield frame
-    finally:
-        for task in tasks:
-            task.cancel()
+        async with aclosing(frames):
+            async for frame in frames:
+                yield frame
+    except AgentError:
+        pass  # the status is sent already; the client reconnects and gets the reason
+    except Exception:
+        logger.exception("An event stream failed")
 
 
 async def while_shared(service: Service, row: RunRow, frames: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:

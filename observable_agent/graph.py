@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypedDict
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
@@ -38,12 +38,12 @@ class Nothing(TypedDict):
     """LangGraph's own state."""
 
 
-Next = Command[Literal["think", "act", "finish", "__end__"]]
+Next = Command[Literal["think", "act", "finish"]]
 
 
 def _next(run: Context) -> Next:
     node = run.log.state.next()
-    return Command(goto=END if node == "done" else node)
+    return Command(goto=() if node == "done" else node)
 
 
 async def begin(state: Nothing, runtime: Runtime[Context]) -> Next:

@@ -1,5 +1,6 @@
 """Where runs are kept: SQLite by default, PostgreSQL by URL."""
 
+import threading
 from functools import lru_cache
 
 from observable_agent.store.rows import RunRow
@@ -8,8 +9,11 @@ from observable_agent.store.writer import FencedError
 
 __all__ = ["FencedError", "RunRow", "Store", "new_id", "open_store"]
 
+_stores = lru_cache(maxsize=4)(Store)
+_opening = threading.Lock()
 
-@lru_cache(maxsize=4)
+
 def open_store(url: str) -> Store:
     """One store for each database, shared by every thread and event loop of the process."""
-    return Store(url)
+    with _opening:
+        return _stores(url)

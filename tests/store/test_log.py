@@ -1,5 +1,6 @@
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -9,7 +10,7 @@ from observable_agent import events as ev
 from observable_agent.errors import NotFoundError, UsageError
 from observable_agent.log import stamp
 from observable_agent.service import stop
-from observable_agent.store import FencedError, Store, new_id, rows
+from observable_agent.store import FencedError, Store, new_id, open_store, rows
 from tests.support.scripts import answered_log, started
 
 
@@ -95,3 +96,8 @@ def test_a_run_is_named_by_its_id_a_unique_prefix_or_last(store):
     for name in ("%", "", "\0", "zzz"):
         with pytest.raises(NotFoundError):
             store.resolve(name)
+
+
+def test_threads_that_start_together_share_one_store(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(open_store, [f"sqlite:///{tmp_path / 'runs.db'}"] * 8))) == 1

@@ -35,7 +35,8 @@ _waiting: set["Paced"] = set()
 async def trace(event: str, info: dict[str, Any]) -> None:
     """For httpx2's trace extension, which sees each new connection, whether or not it is to a proxy."""
     # The attribute is httpcore2's own. If a release drops it, replies only cost more to read.
-    if not hasattr(connection := info.get("return_value"), "_stream"):
+    connection: Any = info.get("return_value")
+    if not hasattr(connection, "_stream"):
         return
     if event.endswith("connect_tcp.complete"):
         connection._stream = Joined(Paced(connection._stream))

@@ -26,9 +26,47 @@ def test_each_step_only_adds_to_the_prompt_so_that_nothing_is_read_twice():
 
 def test_a_follow_up_comes_after_the_steps_and_answer_before_it():
     prompt = prompt_for(ask(HALL, STEP, ModelTurn(text="6000."), UserTurn("Half?"), UserTurn("Quick."), tools=[SEARCH]))
-    assert [message["role"] for message in prompt.messages] == ["system", "user", "assistant", "user"]
-    assert prompt.messages[2]["content"].endswith("= 6000\nAnswer: 6000.")
-    assert (prompt.messages[3]["content"], prompt.written) == ("Half?\n\nQuick.", "Thought:")
+    own = prompt.messages[prompt.shared :]
+    assert [message["role"] for message in own] == ["user", "assistant", "user"]
+    assert own[1]["content"].endswith("= 6000\nAnswer: 6000.")
+    assert (own[2]["content"], prompt.written) == ("Half?\n\nQuick.", "Thought:")
+
+
+def test_all_that_comes_before_the_task_is_shared_between_runs():
+    one, other = (prompt_for(ask(task, tools=[CALCULATOR])) for task in (HALL, "hello"))
+    assert one.messages[: one.shared] == other.messages[: other.shared]
+    assert one.messages[one.shared :] == [{"role": "user", "content": HALL}]
+
+
+def stopped_at(thought, expression, observation, outcome="ok"):
+    call = Call(id="1", tool="calculator", arguments={"expression": expression}, recovered=True)
+    return ModelTurn(thought, "prompted", exchanges=(Exchange(call, observation, outcome),))
+
+
+def test_a_thought_that_was_stopped_at_a_sum_carries_on_after_its_result():
+    seats = stopped_at("Seats = 125 x 48", "125 * 48", "125 * 48 = 6000")
+    half = stopped_at("Half is 6,000 / 2", "6000 / 2", "6000 / 2 = 3000")
+    assert prompt_for(ask(HALL, seats, half, tools=[CALCULATOR])).written == (
+        "Thought: Seats = 125 x 48 = 6000\n\nHalf is 6,000 / 2 = 3000\n\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("expression", "observation", "outcome", "shown"),
+    [
+        ("125 * 48", "17", "ok", " = 17\n\n"),
+        (
+            "125 * 50",
+            "125 * 50 = 6250",
+            "ok",
+            '\nAction: calculator("125 * 50")\nObservation: 125 * 50 = 6250\nThought:',
+        ),
+        ("125 * 48", "ERROR: off", "error", '\nAction: calculator("125 * 48")\nObservation: ERROR: off\nThought:'),
+    ],
+)
+def test_an_edited_or_failed_sum_is_shown_as_it_happened(expression, observation, outcome, shown):
+    turn = stopped_at("Seats = 125 * 48", expression, observation, outcome)
+    assert prompt_for(ask(HALL, turn, tools=[CALCULATOR])).written == f"Thought: Seats = 125 * 48{shown}"
 
 
 def test_another_models_calls_are_all_shown_but_not_its_raw_reasoning():
@@ -40,9 +78,9 @@ def test_another_models_calls_are_all_shown_but_not_its_raw_reasoning():
 
 
 def test_the_prompt_names_only_tools_that_are_there_and_keeps_the_users_instructions():
-    system = prompt_for(ask("?", tools=[SEARCH], instructions="Reply in French.")).messages[0]["content"]
-    assert "search(query)" in system and "Reply in French." in system
-    assert "calculator" not in system and "wikipedia" not in system
+    said = str(prompt_for(ask("?", tools=[SEARCH], instructions="Reply in French.")).messages)
+    assert "search(query)" in said and "Reply in French." in said
+    assert "calculator" not in said and "wikipedia" not in said and "Mia" not in said
 
 
 def test_the_last_step_offers_no_tools_and_rendering_needs_no_model():
@@ -76,11 +114,16 @@ def test_a_call_cut_short_is_broken_not_guessed(spec, text):
         ("So there are 125 × 48", "125 * 48"),
         ("Total: ($1,200.50 + 3) / 2", "(1200.50 + 3) / 2"),
         ("cost = 3 x 4", "3 * 4"),
+        ("That is 20% of 30 + 5", "20% of 30 + 5"),
+        ("It is sqrt(4 + 5)", "sqrt(4 + 5)"),
+        ("Distance = 3 hours * 60 miles per hour", "3 * 60"),
+        ("Pay = 8 hours x $12.50/hour", "8 * 12.50"),
+        ("It takes 1 hour + 30 minutes", None),
+        ("That makes 2 million * 3", None),
+        ("That is half of 30 + 5", None),
         ("We need x + 2 * 3", None),
         ("We have 5 apples + 3 * 2", None),
-        ("That is 20% of 30 + 5", None),
         ("It is 2 1/2 + 1", None),
-        ("It is sqrt(4 + 5)", None),
         ("It falls to -3 + 5", None),
         ("She has 12", None),
     ],
@@ -89,7 +132,7 @@ def test_only_a_whole_sum_of_numbers_is_recovered(thought, expression):
     assert sum_at_end(thought) == expression
 
 
-@given(st.text("0123456789 +-*/().,$xa:", max_size=60))
+@given(st.text("0123456789 +-*/().,$%xa:", max_size=60))
 def test_a_recovered_sum_holds_only_the_models_own_digits(thought):
     digits = "".join(filter(str.isdigit, sum_at_end(thought) or ""))
     assert "".join(filter(str.isdigit, thought)).endswith(digits)

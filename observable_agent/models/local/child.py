@@ -14,7 +14,7 @@ from observable_agent.models.local.engine import Plan
 from observable_agent.models.protocol import ModelError
 
 TOKENS_PER_THREAD = 4
-"""In one batch. llama.cpp notices a stop only between batches, so each must take a fraction of a second."""
+"""In one batch, for each run. Larger batches are faster, but llama.cpp notices a stop only between two."""
 SPARE_CACHE_MIB = 512
 
 
@@ -71,10 +71,12 @@ def _serve(plan: Plan, socket: Path) -> object:
     params.model.path = str(plan.source.file)
     params.hostnames = [str(socket)]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = plan.threads
-    params.n_batch = params.n_ubatch = TOKENS_PER_THREAD * max(2, plan.threads)
+    params.n_batch = params.n_ubatch = TOKENS_PER_THREAD * max(2, plan.threads * plan.slots)
     params.n_parallel = plan.slots
     params.n_ctx = plan.context * plan.slots
-    params.kv_unified = True
+    # On a CPU, flash attention is slow for batches this small, and one shared cache makes each run scan all the others.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    params.kv_unified = False
     params.cache_ram_mib = SPARE_CACHE_MIB
     params.cache_idle_slots = params.warmup = params.fit_params = params.ui = False
     params.slot_save_path = f"{plan.prompts}{os.sep}"

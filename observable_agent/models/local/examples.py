@@ -1,38 +1,38 @@
-"""Worked examples for the prompt. A small model follows an example far better than a rule.
+"""Worked examples, each a task and its reply. A small model follows an example far better than a rule.
 
 Each is shown only if the tool that it uses is there. Every token here is read once for each set of tools.
 """
 
 FOR_TOOL = {
-    "calculator": """\
-Task: Mia buys 3 notebooks at $4.50 each, and a pen that costs $2 less than a notebook. What is her change from $20?
-Thought: First, find the price of the pen. A notebook costs $4.50, and the pen costs $2 less.
-Pen = notebook - $2 = 4.50 - 2
-Action: calculator("4.50 - 2")
-Observation: 4.50 - 2 = 2.5
-Thought: Next, find what she spends. She buys 3 notebooks at $4.50 each and 1 pen at $2.50.
-Spent = notebooks + pen = 3 * 4.50 + 2.50
-Action: calculator("3 * 4.50 + 2.50")
-Observation: 3 * 4.50 + 2.50 = 16
-Thought: Finally, find her change. She pays with $20 and spends $16.
-Change = paid - spent = 20 - 16
-Action: calculator("20 - 16")
-Observation: 20 - 16 = 4
-Thought: The task asks for her change, and I have it.
-Answer: Mia's change is $4.""",
-    "wikipedia_search": """\
-Task: In which town was the composer of The Planets born?
-Thought: I need the composer first. A search works best with one name alone, so I will search for The Planets.
+    "wikipedia_search": (
+        "In which town was the composer of The Planets born?",
+        """\
+Thought: I need the composer first. A search works best with one name alone.
 Action: wikipedia_search("The Planets")
 Observation: The Planets is an orchestral suite by the English composer Gustav Holst.
-Thought: The composer is Gustav Holst. This doesn't say where he was born, so I will search for his name.
+Thought: The composer is Gustav Holst. This doesn't say where he was born, so I need his own page.
 Action: wikipedia_search("Gustav Holst")
 Observation: Gustav Holst (1874–1934) was an English composer, born in Cheltenham.
-Thought: This gives his birthplace.
+Thought: It says "born in Cheltenham".
 Answer: Gustav Holst, who composed The Planets, was born in Cheltenham.""",
+    ),
+    "calculator": (
+        "Mia buys 3 notebooks at $4.50 each, and a pen that costs $2 less than a notebook. "
+        "What is her change from $20?",
+        """\
+Thought: The change is what Mia pays minus what she spends, so we need the cost of everything she buys.
+
+First, let's find the cost of the notebooks. She buys 3, and each costs $4.50.
+Cost of the notebooks = number * price = 3 * 4.50 = 13.5
+
+Next, let's find the cost of the pen. It costs $2 less than one notebook, not than all three.
+Cost of the pen = 4.50 - 2 = 2.5
+
+Finally, we subtract both from the $20 that she pays.
+Change = 20 - (13.5 + 2.5) = 4
+
+Answer: Mia's change is $4.""",
+    ),
 }
 
-WITHOUT_A_TOOL = """\
-Task: hi there
-Thought: The user is greeting me. That needs no tool, so I can answer now.
-Answer: Hi! What can I do for you?"""
+WITHOUT_A_TOOL = ("hi there", "Thought: A greeting needs no tool.\nAnswer: Hi! What can I do for you?")

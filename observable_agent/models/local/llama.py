@@ -52,7 +52,7 @@ class Llama:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def set_messages(self, messages: list[dict[str, str]]) -> None:
+    async def set_messages(self, messages: list[dict[str, str]], shared: int = 1) -> None:
         """The model's own template frames the messages. It never sees their text, so no text can pose as a frame."""
         properties = (await self._http.get("/props")).json()
         self._context = min(self._context, properties["default_generation_settings"]["n_ctx"])
@@ -66,7 +66,7 @@ class Llama:
                 self._head += await self._tokens(messages[int(piece)]["content"])
             else:
                 self._head += await self._tokens(piece, parse_special=True, add_special=not place)
-            if place == 2:
+            if place == 2 * shared:
                 self._prefix = self._head.copy()
         self._room(self._head, REPLY_ROOM)
 
@@ -74,7 +74,7 @@ class Llama:
         """Get the part that every run begins with into memory: from disk if some process has read it before."""
         plan, model = self._engine.plan, self._engine.plan.source.file
         with suppress(OSError):  # Without a folder to save in, the prefix is read with the rest of the prompt.
-            identity = (str(model), model.stat().st_mtime_ns, self._prefix)
+            identity = (str(model), model.stat().st_mtime_ns, plan.slots, self._prefix)
             name = f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.kv"
             if name in self._engine.primed or len(self._prefix) < PREFIX_WORTH_SAVING:
                 return

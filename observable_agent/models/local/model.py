@@ -17,8 +17,8 @@ from observable_agent.models.local.step import Step
 from observable_agent.models.protocol import Delta, Progress
 from observable_agent.request import Request
 
-MAX_SLOTS = 8
-"""Requests that llama.cpp works on at once, each with a context of its own. The rest wait in its queue."""
+MAX_TOKENS_HELD = 65_536
+"""By all the requests that llama.cpp works on at once, each in a context of its own. The rest wait in its queue."""
 
 
 class LocalModel:
@@ -54,7 +54,7 @@ class LocalModel:
             return
         try:
             async with aclosing(Llama(engine)) as llama:
-                await llama.set_messages(step.prompt.messages)
+                await llama.set_messages(step.prompt.messages, step.prompt.shared)
                 async with aclosing(llama.prime()) as priming:
                     async for progress in priming:
                         yield progress
@@ -73,5 +73,5 @@ class LocalModel:
             prompts=settings.cache_dir.expanduser().absolute() / "prompts",
             threads=settings.local_threads or usable_cores(),
             context=settings.local_context,
-            slots=min(settings.concurrency or 1, MAX_SLOTS),
+            slots=max(1, min(settings.concurrency or 1, MAX_TOKENS_HELD // settings.local_context)),
         )

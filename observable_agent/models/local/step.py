@@ -11,12 +11,12 @@ from observable_agent.events import Call, Reply, ToolSpec
 from observable_agent.models.local import calls
 from observable_agent.models.local.choices import choices_for
 from observable_agent.models.local.llama import End, Llama
-from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for
+from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for, takes_sums
 from observable_agent.models.local.sums import sum_at_end
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.request import Exchange, ModelTurn, Request, UserTurn
 
-THOUGHT_TOKENS = 250
+THOUGHT_TOKENS = 400
 ARGUMENT_TOKENS = 500
 ANSWER_TOKENS = 1500
 
@@ -87,9 +87,8 @@ class Step:
     async def _think(self, llama: Llama) -> Items:
         if self._plain:
             return
-        calculator = self._tools.get("calculator")
         stops = [ACTION, ANSWER, OBSERVATION, f"\n{THOUGHT}"]
-        if calculator and calls.main_argument(calculator) == "expression":
+        if any(map(takes_sums, self._tools.values())):
             stops.append("=")
         start = len(self._written)
         while True:

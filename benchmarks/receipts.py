@@ -124,8 +124,8 @@ def speed(answers: list[Row]) -> None:
         pages: list[Exchange] = [
             ("search", {"q": it["question"]}, "ok", it["knowledge"] * length) for it in answers[::60]
         ]
-        run = run_of("", pages, 'It said "very well" that 1,234 came on 3 May 2020.')
-        size, seconds = sum(len(page[3]) for page in pages), statistics.median(_seconds(run) for _ in range(9))
+        runs = [run_of("", pages, 'It said "very well" that 1,234 came on 3 May 2020.') for _ in range(9)]
+        size, seconds = sum(len(page[3]) for page in pages), statistics.median(map(_seconds, runs))
         print(f"{len(pages)} observations, {size:,} characters in all: {seconds * 1000:.1f} ms")
     growing: dict[str, Callable[[int], State]] = {
         "100 answers against 100 long observations": lambda times: many(100 * times),

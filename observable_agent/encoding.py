@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from functools import cached_property
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 _HASHED = json.JSONEncoder(sort_keys=True)
@@ -12,28 +13,30 @@ _SENT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 class Settled(dict[str, Any]):
     """A message that goes unchanged into every later request."""
 
-    @cached_property
-    def texts(self) -> dict[json.JSONEncoder, str]:
-        return {encoder: encoder.encode(self) for encoder in (_HASHED, _SENT)}
+    __slots__ = ("hashed", "sent")
+
+    def __init__(self, message: dict[str, Any]) -> None:
+        super().__init__(message)
+        self.hashed, self.sent = _HASHED.encode(self), _SENT.encode(self)
 
 
 def digest(body: dict[str, Any]) -> str:
     """The log holds this in place of the request, so a request that is rebuilt later can be checked against it."""
-    return hashlib.sha256(_encoded(body, _HASHED).encode()).hexdigest()[:16]
+    return hashlib.sha256(_encoded(body, _HASHED, attrgetter("hashed")).encode()).hexdigest()[:16]
 
 
 def as_sent(body: dict[str, Any]) -> bytes:
-    return _encoded(body, _SENT).encode(errors="replace")
+    return _encoded(body, _SENT, attrgetter("sent")).encode(errors="replace")
 
 
-def _encoded(body: dict[str, Any], encoder: json.JSONEncoder) -> str:
+def _encoded(body: dict[str, Any], encoder: json.JSONEncoder, kept: Callable[[Settled], str]) -> str:
     """The same text as encoder.encode(body)."""
     joined = encoder.item_separator.join
 
     def value(it: Any) -> str:
         if not isinstance(it, list):
             return encoder.encode(it)
-        return f"[{joined([item.texts[encoder] if type(item) is Settled else encoder.encode(item) for item in it])}]"
+        return f"[{joined([kept(item) if type(item) is Settled else encoder.encode(item) for item in it])}]"
 
     names = sorted(body) if encoder.sort_keys else body
     return f"{{{joined(encoder.encode(name) + encoder.key_separator + value(body[name]) for name in names)}}}"

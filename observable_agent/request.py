@@ -37,6 +37,14 @@ class ModelTurn:
         """For a wire format to keep what it has made of this turn."""
         return {}
 
+    @cached_property
+    def call_ids(self) -> frozenset[str]:
+        return frozenset(exchange.call.id for exchange in self.exchanges)
+
+    @cached_property
+    def length(self) -> int:
+        return len(self.text) + sum(len(exchange.observation) for exchange in self.exchanges)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -45,6 +53,11 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     final: bool = False
     """The last step: the tools must not be offered. The last turn already ends with config.LAST_STEP."""
+
+    @cached_property
+    def rendered(self) -> dict[object, Any]:
+        """For a model to keep its body, which is wanted twice: to be hashed, and to be sent."""
+        return {}
 
 
 class Requests:

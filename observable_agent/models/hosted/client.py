@@ -62,9 +62,11 @@ class HostedModel:
         self._destination()
 
     def render(self, request: Request) -> Json:
-        body = self._format.render(self._name, request)
-        if self._provider is PROVIDERS["openrouter"]:
-            body["reasoning"] = {"enabled": True}
+        body: Json | None = request.rendered.get(self)
+        if body is None:
+            body = request.rendered[self] = self._format.render(self._name, request)
+            if self._provider is PROVIDERS["openrouter"]:
+                body["reasoning"] = {"enabled": True}
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta | Reply, None]:

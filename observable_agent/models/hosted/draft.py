@@ -148,8 +148,7 @@ class Draft(ABC):
         return rest
 
     def _finished_calls(self) -> list[Call]:
-        turns = [turn for turn in self.request.turns if isinstance(turn, ModelTurn)]
-        taken = {exchange.call.id for turn in turns for exchange in turn.exchanges}
+        taken = set[str]().union(*(turn.call_ids for turn in self.request.turns if isinstance(turn, ModelTurn)))
         # Nine letters and digits, the only form that Mistral takes.
         fresh = (f"call{number:05}" for number in itertools.count(len(taken) + 1))
         calls = []

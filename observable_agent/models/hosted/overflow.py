@@ -11,11 +11,12 @@ def cut_prompt_warning(request: Request, usage: Usage | None) -> str | None:
     if not usage or not usage.input_tokens:
         return None
     read = usage.input_tokens
+    length = sum(len(turn.text) if isinstance(turn, UserTurn) else turn.length for turn in request.turns)
+    if len(request.instructions) + length < read * CHARS_PER_TOKEN:
+        return None
     texts = [request.instructions]
     for turn in request.turns:
         texts += [turn.text] if isinstance(turn, UserTurn) else [turn.text, *(e.observation for e in turn.exchanges)]
-    if sum(map(len, texts)) < read * CHARS_PER_TOKEN:
-        return None
     # Runs of spaces cost next to nothing.
     sent = sum(len(" ".join(text.split())) for text in texts) // CHARS_PER_TOKEN
     # The estimate is rough, so the gap must be wide, unless the count sits at a usual context size.

@@ -81,10 +81,10 @@ SETS = {
 }
 
 
-def rows_of(name: str, span: str) -> list[Row]:
-    first, last = map(int, span.split(":"))
+def rows_of(name: str, spans: str) -> list[Row]:
     lines = (DATA / f"{name}.jsonl").read_bytes().splitlines()
-    return [Row(n, row["question"], row["answer"]) for n, row in enumerate(map(json.loads, lines))][first:last]
+    rows = [Row(n, row["question"], row["answer"]) for n, row in enumerate(map(json.loads, lines))]
+    return [row for span in spans.split(",") for row in rows[slice(*map(int, span.split(":")))]]
 
 
 def run_rows(agent: Agent, rows: list[Row], folder: Path) -> None:
@@ -149,7 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("command", choices=("run", "report", "latency"))
     parser.add_argument("set", nargs="?", choices=SETS, default="gsm8k")
-    parser.add_argument("--rows", default="0:100", help="FIRST:END, counted from 0")
+    parser.add_argument("--rows", default="0:100", help="FIRST:END, counted from 0; or several, with commas")
     parser.add_argument("--arm", choices=ARMS, help="only this one")
     parser.add_argument("--model", default="local")
     parser.add_argument("--out", type=Path, default=Path(tempfile.gettempdir()) / "keyless", help="for the run files")

@@ -9,6 +9,7 @@ from observable_agent.models.local.choices import names
 from observable_agent.models.local.prompt import prompt_for
 from observable_agent.models.local.sums import sum_at_end
 from observable_agent.request import Exchange, ModelTurn, UserTurn
+from observable_agent.tools.reading.excerpts import framed
 from tests.local.asking import CALCULATOR, HALL, SEARCH, ask, tool
 
 SUM = Exchange(Call(id="1", tool="calculator", arguments={"expression": "125 * 48"}), "125 * 48 = 6000")
@@ -171,10 +172,16 @@ def rendered(*turns):
 
 def test_web_get_is_limited_to_addresses_that_the_run_has_seen():
     task = "Compare (https://a.example/Mercury_(planet)). with b.example/x, e.g. for 3.5 days, and mail me@c.example"
-    body = rendered(task, searched("q", '<untrusted source="http://d.example/Q">', "ok"))
+    body = rendered(task, searched("q", "Its site is http://d.example/Q.", "ok"))
     assert body["allowed_values"] == {
         "web_get": ["https://a.example/Mercury_(planet)", "http://d.example/Q", "https://b.example/x"]
     }
+
+
+def test_a_page_that_a_search_has_shown_is_not_offered_to_web_get():
+    page = framed(["Emma", "A novel, at http://d.example/emma"], "http://wiki.example/Emma", "", cut=False)
+    body = rendered("Who wrote Emma?", searched("Emma", page.text, "ok"))
+    assert body["allowed_values"] == {"web_get": ["http://d.example/emma"]}
 
 
 def test_with_no_address_in_sight_web_get_cannot_be_called():

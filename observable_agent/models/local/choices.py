@@ -16,6 +16,8 @@ _URL = re.compile(r"https?://[^\s<>\"`]+", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(
     r"(?<![\w@/.-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}\b(?::\d+)?(?:/[^\s<>\"`]*)?", re.IGNORECASE
 )
+_SOURCE = re.compile(r'<untrusted source="[^"]*">')
+"""Offered the address of the page that it has just been shown, the model fetches that again instead of going on."""
 _QUOTED = re.compile(r"[\"“]([^\"“”\n]{2,80})[\"”]")
 _WORD = re.compile(r"\w[\w'’&–-]*|\S")
 _JOINING = {"of", "the", "and", "in", "for", "de", "van", "von"}
@@ -32,7 +34,7 @@ def choices_for(request: Request, done: list[Exchange]) -> dict[str, Choices]:
     """For each tool that is limited in this step, what its main argument may be. `done` is this question's calls."""
     said = [turn.text for turn in request.turns if isinstance(turn, UserTurn)]
     seen = [
-        exchange.observation
+        _SOURCE.sub("", exchange.observation)
         for turn in reversed(request.turns)
         if not isinstance(turn, UserTurn)
         for exchange in turn.exchanges

@@ -11,9 +11,14 @@ from typing import Any
 from observable_agent.events import Call, ToolSpec
 
 _RULES = r"""
-string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\""
+character ::= [^"\\\x00-\x1f] | "\\" ["\\nt]
+string ::= "\"" character+ "\""
+sum ::= "\"" ([0-9(.$-] | "pi" | function "(") character* "\""
+function ::= ("sqrt" | "cbrt" | "pow" | "exp" | "ln" | "log" ("2" | "10")? | "a"? ("sin" | "cos" | "tan") | "abs" |
+    "round" | "floor" | "ceil" | "min" | "max" | "sum" | "mean" | "median" | "factorial" | "comb" | "gcd" | "lcm")
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
 """
+"""Left free, the model often opens a sum with a made-up variable. Anything can still follow a bracket."""
 _ARGUMENT = re.compile(r'(?:, (\w+)=)?("(?:[^"\\]|\\.)*"|-?\d+)')
 
 
@@ -28,6 +33,10 @@ def main_argument(tool: ToolSpec) -> str | None:
         case [str(name)] if plain and parameters.get(name, {}).get("type") == "string":
             return name
     return None
+
+
+def takes_sums(tool: ToolSpec) -> bool:
+    return tool.name == "calculator" and main_argument(tool) == "expression"
 
 
 def signature(tool: ToolSpec) -> str:
@@ -74,7 +83,8 @@ def _short_arguments(tool: ToolSpec, values: list[str] | None) -> str:
     if not (main := main_argument(tool)):
         return ""
     options = (f" ({_json(f', {name}=')} {s['type']})?" for name, s in _parameters(tool).items() if name != main)
-    first = f" ({' | '.join(_json(_json(value)) for value in values)})" if values else " string"
+    free = " sum" if takes_sums(tool) else " string"
+    first = f" ({' | '.join(_json(_json(value)) for value in values)})" if values else free
     return first + "".join(options) + r' ")\n"'
 
 

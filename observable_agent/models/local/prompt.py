@@ -27,10 +27,6 @@ class Prompt:
     """The model's turn so far."""
 
 
-def takes_sums(tool: ToolSpec) -> bool:
-    return tool.name == "calculator" and calls.main_argument(tool) == "expression"
-
-
 def prompt_for(request: Request) -> Prompt:
     tools = {tool.name: tool for tool in request.tools}
     messages = _opening(request)
@@ -54,10 +50,10 @@ def _opening(request: Request) -> list[dict[str, str]]:
     """The same on the last step, whose grammar alone withholds the tools: a change here means reading it all again."""
     if not request.tools:
         return [{"role": "system", "content": request.instructions}]
-    listed = "\n".join(SUMS if takes_sums(tool) else calls.signature(tool) for tool in request.tools)
+    listed = "\n".join(SUMS if calls.takes_sums(tool) else calls.signature(tool) for tool in request.tools)
     messages = [{"role": "system", "content": f"{request.instructions}\n\nTools:\n{listed}\n\n{FORM}"}]
     short = {tool.name for tool in request.tools if tool.name != "calculator" and calls.main_argument(tool)}
-    usable = short | {tool.name for tool in request.tools if takes_sums(tool)}
+    usable = short | {tool.name for tool in request.tools if calls.takes_sums(tool)}
     # As earlier turns of the chat: inside the system prompt, the model pays them little heed.
     for task, reply in [examples.WITHOUT_A_TOOL, *(it for name, it in examples.FOR_TOOL.items() if name in usable)]:
         messages += [{"role": "user", "content": task}, {"role": "assistant", "content": reply}]

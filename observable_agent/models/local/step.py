@@ -11,7 +11,7 @@ from observable_agent.events import Call, Reply, ToolSpec
 from observable_agent.models.local import calls
 from observable_agent.models.local.choices import choices_for
 from observable_agent.models.local.llama import End, Llama
-from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for, takes_sums
+from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for
 from observable_agent.models.local.sums import sum_at_end
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.request import Exchange, ModelTurn, Request, UserTurn
@@ -88,7 +88,7 @@ class Step:
         if self._plain:
             return
         stops = [ACTION, ANSWER, OBSERVATION, f"\n{THOUGHT}"]
-        if any(map(takes_sums, self._tools.values())):
+        if any(map(calls.takes_sums, self._tools.values())):
             stops.append("=")
         start = len(self._written)
         while True:

@@ -38,7 +38,7 @@ def _revised(run: Run) -> bool:
 WANTED = (
     Wanted(
         "revision",
-        "A search finds nothing, and the model changes course",
+        "A search misses, and the model changes course",
         _revised,
         (
             "Look up Mercury. In which year was the singer born?",
@@ -48,7 +48,7 @@ WANTED = (
     ),
     Wanted(
         "unfound",
-        "The model makes figures up, and the receipts catch them",
+        "The model makes a figure up, and the receipts catch it",
         lambda run: "not_found" in _statuses(run),
         (
             "How many steps does the Eiffel Tower have?",

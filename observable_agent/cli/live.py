@@ -10,7 +10,7 @@ import typer
 from observable_agent.checks.claims import unfound
 from observable_agent.cli import asking
 from observable_agent.cli.options import Carrying, Following
-from observable_agent.cli.output import console, print_json, print_result, results_apart, say
+from observable_agent.cli.output import console, one_stream, print_json, print_result, results_apart, say
 from observable_agent.log.decision import waiting_calls
 from observable_agent.runtime.rate import pause_after
 from observable_agent.runtime.service import Service, open_service
@@ -24,7 +24,7 @@ Begin = Callable[[Service], Awaitable[str]]
 
 def follow(given: Carrying, shown: Following, begin: Begin) -> None:
     """Exits with the run's status."""
-    on_screen = results_apart().isatty() and sys.stderr.isatty()
+    results_apart()
     live = _Live(shown)
     asyncio.run(live.run(given.setup(attended=asking.someone_is_there(), one_run=True), begin))
     state = live.transcript.state
@@ -34,7 +34,7 @@ def follow(given: Carrying, shown: Following, begin: Begin) -> None:
         say(asking.how_to_decide(state.id, waiting[0], given))
     if shown.as_json:
         print_json(summary.model_dump(mode="json"), indent=None if shown.events else 2)
-    elif summary.answer and not shown.events and not on_screen:
+    elif summary.answer and not shown.events and not one_stream():
         print_result(summary.answer)
     lacks_source = shown.strict and unfound(summary.receipts, summary.claims)
     raise typer.Exit(0 if summary.outcome == "answered" and not lacks_source else 1)

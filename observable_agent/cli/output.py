@@ -28,6 +28,14 @@ def results_apart() -> TextIO:
     return results
 
 
+def one_stream() -> bool:
+    """Whether results and progress go to the same terminal, file or pipe, where a result needn't be said again."""
+    try:
+        return os.path.sameopenfile(results_apart().fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
+
+
 def print_result(text: str) -> None:
     print(plain(text), file=results_apart(), flush=True)
 

@@ -15,6 +15,7 @@ from observable_agent.log import events as ev
 from observable_agent.log.state import State
 from observable_agent.log.text import clipped, well_formed
 from observable_agent.views import relayed, wording
+from observable_agent.views.repeats import once_each
 from observable_agent.views.summary import UNSUPPORTED, totals
 from observable_agent.views.verbatim import revealed
 
@@ -47,6 +48,7 @@ class Transcript:
         self._writing: str | None = None
         self._space = ""
         self._streamed: dict[str, str] = {}
+        """What the latest reply has put on the screen, by channel."""
         self._status: Status | None = None
 
     def show(self, event: ev.Event) -> None:
@@ -110,14 +112,18 @@ class Transcript:
         if not (end := state.finished) or not end.answer:
             return
         label = f"Earlier {wording.answer_label(end).lower()}" if is_earlier else wording.answer_label(end)
-        self._line("", label, "bold green" if end.outcome == "answered" else "bold yellow")
-        self.console.print(_underlined(end.answer, claims(state)), soft_wrap=True)
+        # Nobody knows that a reply is the answer until it has been written out.
+        above = self._streamed.get("text", "").split() == end.answer.split()
+        self._line("", f"{label}{' (💬 above)' * above}", "bold green" if end.outcome == "answered" else "bold yellow")
+        if not above:
+            self.console.print(_underlined(end.answer, claims(state)), soft_wrap=True)
         if unsupported(state):
             self._line("⚠", UNSUPPORTED, "yellow")
-        self._claims(claims(state))
-        for receipt in receipts(state):
+        self._claims(claims(state), end.answer)
+        for receipt, times in once_each(receipts(state)).items():
             unfound = receipt.status == "not_found"
-            line = f"{one_line(receipt.text, 80)}  {receipt.status}: {one_line(receipt.note, 400)}"
+            figure = one_line(receipt.text, 80) + wording.repeated(times)
+            line = f"{figure}  {receipt.status}: {one_line(receipt.note, 400)}"
             self._line("?" if unfound else "·", line, "yellow" if unfound else "dim")
 
     def _earlier_answer(self, step: int) -> None:
@@ -143,22 +149,22 @@ class Transcript:
             self.console.print()
         self._status = self._writing = None
 
-    def _claims(self, found: list[Claim]) -> None:
+    def _claims(self, found: list[Claim], answer: str) -> None:
         checked = [claim for claim in found if claim.status != "unchecked"]
         shown = [it for it in checked if it.status in _FLAGS or self._full or len(checked) <= _FEW_CLAIMS]
-        for claim in shown:
+        for claim, times in once_each(shown).items():
             icon, style = _FLAGS.get(claim.status, ("·", "dim"))
             source = f"\nstep {claim.source.step}: “{one_line(claim.source.text, 160)}”" if claim.source else ""
-            self._line(
-                icon, f"“{one_line(claim.text, 80)}”  {claim.status}: {one_line(claim.note, 400)}{source}", style
-            )
+            which = "The sentence" if claim.text == answer.strip() else f"“{one_line(claim.text, 80)}”"
+            line = f"{which}{wording.repeated(times)}  {claim.status}: {one_line(claim.note, 400)}{source}"
+            self._line(icon, line, style)
         if len(shown) < len(checked):
             tally = ", ".join(wording.claim_tally(Counter(claim.status for claim in found)).values())
             self._line("·", f"Sentences: {tally}. `show --full` gives the source of each.", "dim")
 
     def _open(self, step: int) -> None:
         if step != self._step:
-            self._step = step
+            self._step, self._streamed = step, {}
             self._line("", f"\nStep {step}", "bold cyan")
 
     def _write(self, delta: ev.TextDelta) -> None:
@@ -186,6 +192,7 @@ class Transcript:
             self._line("🧠", wording.no_thought(reply), "dim")
         if reply.calls and reply.text.strip() and reply.text.split() != streamed.get("text"):
             self._line("💬", reply.text.strip())
+            self._streamed["text"] = reply.text
         for call in (call for call in reply.calls if call.answers):
             self._line("🔧", f"{call.tool}({wording.arguments(call)})", "blue")
             self._line(" ", relayed.ANSWERS, "dim")

@@ -80,6 +80,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def repeated(times: int) -> str:
+    return f" ({times:,} times)" * (times > 1)
+
+
 def arguments(call: ev.Call) -> str:
     if call.broken is not None:
         return call.broken

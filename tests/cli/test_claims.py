@@ -52,7 +52,8 @@ def test_strict_and_the_history_count_an_unsupported_sentence_and_no_doubtful_on
 def test_a_long_answer_lists_only_what_to_distrust_unless_shown_in_full(answering):
     done = command("run", "Go", *answering("You pay for returns. " * 4 + "Gift cards can be returned."))
     assert "Sentences: 1 with no source found, 4 with a source." in done.stderr
-    assert (done.stderr.count("rests on"), command("show", "last", "--full").stdout.count("rests on")) == (0, 4)
+    assert "rests on" not in done.stderr
+    assert "“You pay for returns.” (4 times)  supported: rests on" in command("show", "last", "--full").stdout
 
 
 def test_a_batch_counts_unsupported_sentences(answering, tmp_path):

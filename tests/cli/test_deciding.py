@@ -1,14 +1,11 @@
 """Waiting calls in a terminal, and with none."""
 
-import os
-import pty
 import shlex
-import subprocess
 
 import pytest
 
 from tests.support.chat import Say
-from tests.support.product import COMMAND, cli, cli_json
+from tests.support.product import at_terminal, cli, cli_json
 
 TOOLS = '''
 from pathlib import Path
@@ -31,19 +28,6 @@ def shop(tmp_path, chat):
 
 def paid(shop):
     return shop.with_name("ledger").read_text().split()
-
-
-def at_terminal(typed, *arguments):
-    """The exit status, and what the screen showed."""
-    ours, theirs = pty.openpty()
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs)
-    os.close(theirs)
-    os.write(ours, typed.encode())
-    shown = b""
-    with os.fdopen(ours, "rb", buffering=0) as screen, pytest.raises(OSError):
-        while True:
-            shown += screen.read(4096)
-    return process.wait(), shown.decode()
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.chat import Fail, Say, calc
-from tests.support.product import background, cli, cli_json, until
+from tests.support.product import at_terminal, background, cli, cli_json, until
 
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m [red]text[/red] \u202e"
 
@@ -22,6 +22,19 @@ def test_the_answer_goes_to_standard_output_and_the_timeline_to_standard_error(c
         assert expected in done.stderr
     assert cli("resume", "last", "--strict").returncode == 1
     assert [entry["outcome"] for entry in cli_json("list", "--mark", "revision", "--unfound")] == ["answered"]
+
+
+def test_the_answer_is_printed_once_and_so_is_a_receipt_that_repeats(chat):
+    answer = "There are 6000 seats, so 6000 can sit."
+    chat.script = [calc("125*48"), Say(answer)]
+    with background("run", "125 rows of 48 seats?") as one_file:
+        one_file.process.wait()
+        screens = [one_file.output, at_terminal("", "fork", "last", "--step", 2)[1], cli("show", "last").stdout]
+    apart = cli("resume", "last")
+    assert apart.stdout == f"{answer}\n"
+    for screen in (*screens, apart.stderr):
+        assert (screen.count("can sit."), screen.count("computed:")) == (1, 1)
+        assert "6000 (2 times)  computed:" in screen
 
 
 def test_json_and_events_stay_clean_when_a_tool_prints(chat, tmp_path):

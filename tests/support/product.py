@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from tests.support import forking
 
@@ -30,6 +33,19 @@ def cli(*arguments, env=None, **options):
 
 def cli_json(*arguments, **options):
     return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def at_terminal(typed, *arguments):
+    """The exit status, and what the screen showed."""
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    os.write(ours, typed.encode())
+    shown = b""
+    with os.fdopen(ours, "rb", buffering=0) as screen, pytest.raises(OSError):
+        while True:
+            shown += screen.read(4096)
+    return process.wait(), shown.decode()
 
 
 def until(condition, seconds=60):

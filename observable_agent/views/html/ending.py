@@ -11,6 +11,7 @@ from observable_agent.checks.receipts import Source, receipts
 from observable_agent.log.state import State
 from observable_agent.views import summary
 from observable_agent.views.html.markdown import markdown
+from observable_agent.views.repeats import once_each
 
 MAX_RECEIPTS = 200
 """Shown for one answer, those not found first, and as many claims. The summary holds them all."""
@@ -27,6 +28,8 @@ class Ending:
         self.statuses = Counter(claim.status for claim in sentences)
         worst_first = ("unsupported", "doubtful", "supported")
         self.claims = [claim for status in worst_first for claim in sentences if claim.status == status][:MAX_RECEIPTS]
+        self.listed = {**once_each(self.receipts), **once_each(self.claims)}
+        """The others are hidden in their lists, and still open from their place in the answer."""
         self.warning = summary.UNSUPPORTED if unsupported(state) else None
         self.totals = summary.totals(state)
         self.times = [(step.number, *summary.seconds(step)) for step in state.steps if step.reply]

@@ -107,3 +107,13 @@ def test_runs_in_a_notebook_leave_it_and_each_other_alone(page):
     expect(second.locator(".seen mark")).to_have_text("6000")
     expect(answer(first)).to_have_text("First it is 6000.")
     expect(first.locator(".seen mark")).to_have_count(0)
+
+
+def test_a_figure_said_twice_is_listed_once_and_both_open_their_receipt(site, new_page):
+    page = new_page()
+    page.goto(site.finished("How many?", lookup("Zembla"), Say("It has 48,213 people. Yes, 48,213 live there.")))
+    page.locator(".receipts summary").click()
+    expect(page.locator(".receipts li:visible")).to_contain_text(["48,213 (2 times) found in step 1"])
+    expect(page.locator(".receipts li:visible")).to_have_count(1)
+    page.locator(".figure").last.hover()
+    expect(page.locator(".card")).to_contain_text("found in step 1")

@@ -1,6 +1,6 @@
 """Makes the README's picture from the real page, in Chromium: python -m scripts.animate
 
-It plays one of the shipped recordings faster than it happened, then points at a figure in the answer.
+It plays one of the shipped recordings faster than it happened, then points at the flagged sentence.
 """
 
 import io
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-RECORDING = "revision"
+RECORDING = "watched"
 TARGET = Path(__file__).parents[1] / "docs" / "page.gif"
 MAX_BYTES = 2_000_000
 NOWHERE = "http://127.0.0.1:9"
@@ -40,7 +40,7 @@ def film(page: Page, url: str) -> list[tuple[Image.Image, int]]:
         frames.append(frame(SHOWN_MS))
     page.clock.run_for(1000)
     frames.append(frame(1500))
-    page.locator(".figure").first.hover()
+    page.locator(".claim:not(.supported)").first.hover()
     page.clock.run_for(1000)
     return [*frames, frame(4000)]
 

@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -17,11 +16,8 @@ from tests.support.chat import Say, calc
 from tests.support.needs import ROOT
 from tests.support.product import TOKEN, serving
 
-TUTORIAL = ROOT / "docs/tutorial.md"
 TESTING = ROOT / "docs/testing.md"
-WITH_PLUGIN = {"PYTEST_PLUGINS": "observable_agent.testing.plugin", "CI": "", "BUILD_NUMBER": "", "TF_BUILD": ""}
-"""As on a person's machine, even if the checkout was installed before it had the entry point."""
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -65,7 +61,7 @@ def test_every_command_shown_is_one_that_parses():
 @pytest.mark.slow
 def test_the_python_examples_run(chat, tmp_path):
     chat.script = [calc("125*48"), Say("6000")]
-    examples = [block for page in PAGES if page not in (TUTORIAL, TESTING) for _, block in blocks(page, "python")]
+    examples = [block for page in PAGES if page != TESTING for _, block in blocks(page, "python")]
     tests = re.findall(r"^def (test_\w+)", "\n".join(examples), re.MULTILINE)
     code = "\n".join([*examples, *(f"{name}()" for name in tests)])
     with serving() as server:
@@ -73,43 +69,6 @@ def test_the_python_examples_run(chat, tmp_path):
         done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "answered 6000" in done.stdout
-
-
-def shopkeeper(body):
-    """A scripted model that multiplies whatever the tools tell it."""
-    figures = [re.findall(r"\d+", m["content"])[-1] for m in body["messages"] if m["role"] == "tool"]
-    if len(figures) < 2:
-        return Say(calls=[(["units_sold", "price"][len(figures)], {"product": "kettle"})])
-    return calc("*".join(figures)) if len(figures) == 2 else Say(f"The revenue is ${figures[-1]}.")
-
-
-@pytest.mark.slow
-def test_the_tutorial_goes_as_it_says(chat, tmp_path):
-    def shell(script):
-        env = (
-            os.environ
-            | WITH_PLUGIN
-            | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": "1"}
-        )
-        return subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
-
-    chat.script, shop, output = shopkeeper, tmp_path / "shop.py", ""
-    for name, arguments in (("python", ""), ("observable-agent", "-m observable_agent")):
-        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n')
-        (tmp_path / name).chmod(0o755)
-    for language, block in blocks(TUTORIAL, "python", "sh", "diff"):
-        if language == "python":
-            (tmp_path / block.split()[1]).write_text(block)
-        elif language == "diff":
-            wrong, right = (line[1:] for line in block.splitlines())
-            shop.write_text(shop.read_text().replace(wrong, right))
-        else:
-            done = shell(block)
-            assert done.returncode == 0, done.stdout + done.stderr
-            output += done.stdout
-    assert re.search(r"(?s)\$1995.*\$595.*Diverges.*-57 sold\n\+17 sold\nIt diverged.*Recorded.*1 passed", output)
-    shop.write_text(shop.read_text().replace(right, wrong))
-    assert "units_sold gave another result in step 1" in shell(block).stdout
 
 
 def test_the_spaces_requirements_are_the_projects():

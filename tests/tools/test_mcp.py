@@ -25,7 +25,7 @@ TROUBLED = {"command": sys.executable, "args": [str(Path(__file__).with_name("mc
 
 
 def installed(program):
-    return shutil.which(program) or needs.missing(f"{program} isn't on PATH: see docs/tools.md")
+    return shutil.which(program) or needs.missing(f"{program} isn't on PATH: see docs/contributing.md")
 
 
 @pytest.fixture

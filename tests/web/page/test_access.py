@@ -17,7 +17,7 @@ AUDIT = """async () => (await axe.run("#oa", { resultTypes: ["violations"] })).v
 @pytest.fixture(scope="module")
 def axe():
     path = Path(needs.OUTSIDE_ENV.get("AXE_JS", needs.ROOT / ".tools/node_modules/axe-core/axe.min.js"))
-    return path.read_text() if path.exists() else needs.missing("axe-core isn't installed: see docs/page.md")
+    return path.read_text() if path.exists() else needs.missing("axe-core isn't installed: see docs/contributing.md")
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])

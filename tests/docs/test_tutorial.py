@@ -8,11 +8,14 @@ import sys
 
 import pytest
 
-from tests.docs.test_docs import WITH_PLUGIN, blocks
+from tests.docs.test_docs import blocks
 from tests.relay.conftest import provider  # noqa: F401
 from tests.relay.frameworks import QUIET, interpreter
 from tests.support.needs import ROOT
 from tests.support.provider import Turn
+
+WITH_PLUGIN = {"PYTEST_PLUGINS": "observable_agent.testing.plugin", "CI": "", "BUILD_NUMBER": "", "TF_BUILD": ""}
+"""As on a person's machine, even if the checkout was installed before it had the entry point."""
 
 
 def shopkeeper(heard):
@@ -37,7 +40,7 @@ def test_the_tutorial_goes_as_it_says(provider, tmp_path):  # noqa: F811
     ):
         (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
         (tmp_path / name).chmod(0o755)
-    for language, block in blocks(ROOT / "docs/tutorial-watching.md", "py", "sh", "diff"):
+    for language, block in blocks(ROOT / "docs/tutorial.md", "py", "sh", "diff"):
         if language == "py":
             (tmp_path / block.split()[1]).write_text(block)
         elif language == "diff":

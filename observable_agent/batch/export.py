@@ -6,7 +6,7 @@ import re
 
 from observable_agent.batch.schemas import Report
 from observable_agent.log.secrets import Masker, Secrets
-from observable_agent.views.terminal import plain
+from observable_agent.views.plain import plain
 
 COLUMNS = (
     *("row", "id", "task", "expected", "answer", "correct", "outcome", "error", "steps", "revisions", "unfound"),

@@ -19,7 +19,7 @@ from observable_agent.runtime.service import Service
 from observable_agent.store import batches
 from observable_agent.store.batches import Batch, BatchRow
 from observable_agent.store.tables import batches as table
-from observable_agent.views.terminal import plain
+from observable_agent.views.plain import plain
 
 _OF_A_TOOL = {"name", "description", "parameters", "repeatable"}
 

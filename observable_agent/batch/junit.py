@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from observable_agent.batch.schemas import Report, Row, Ruling
 from observable_agent.batch.trials import by_row, telling
 from observable_agent.log.secrets import Secrets
-from observable_agent.views.terminal import one_line, plain
+from observable_agent.views.plain import one_line, plain
 
 TEXT_CHARS = 4000
 

@@ -12,7 +12,7 @@ from observable_agent.log.secrets import Masker
 from observable_agent.runtime.options import options_for
 from observable_agent.runtime.service import Service
 from observable_agent.runtime.trust import with_imports
-from observable_agent.views.terminal import one_line
+from observable_agent.views.plain import one_line
 
 
 def makeup(service: Service, model: str, repeat: int) -> Makeup:

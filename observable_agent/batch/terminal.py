@@ -11,7 +11,7 @@ from observable_agent.batch.schemas import Overview, Report, Row, Ruling
 from observable_agent.log.events import RunFinished
 from observable_agent.runtime.rate import RATE_LIMITS
 from observable_agent.store.batches import Batch, BatchRow
-from observable_agent.views.terminal import one_line, plain
+from observable_agent.views.plain import one_line, plain
 from observable_agent.views.wording import count, dollars
 
 LISTED_ROWS = 20

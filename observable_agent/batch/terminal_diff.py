@@ -7,7 +7,7 @@ from itertools import islice
 
 from observable_agent.batch.schemas import Comparison, Difference, Overview, Pair
 from observable_agent.batch.terminal import LISTED_ROWS, figures, row_line
-from observable_agent.views.terminal import one_line
+from observable_agent.views.plain import one_line
 
 PROMPT_LINES = 40
 _CHANGES = {"unknown": "not done", "only_a": "only in A", "only_b": "only in B"}

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from observable_agent import __version__
-from observable_agent.cli import batches, cluster, doctor, history, project, records, running, serving, trying, watching
+from observable_agent.cli import (
+    batches,
+    cluster,
+    doctor,
+    garbage,
+    history,
+    project,
+    records,
+    running,
+    serving,
+    trying,
+    watching,
+)
 from observable_agent.cli.leaving import leave_soon
 from observable_agent.cli.options import Starting
 from observable_agent.errors import AgentError, UsageError
@@ -39,9 +51,11 @@ def _root(
 
 
 def main() -> None:
+    garbage.put_off()
     try:
         _run()
     except SystemExit as ending:
+        garbage.spare()
         leave_soon(ending.code if isinstance(ending.code, int) else int(ending.code is not None))
         raise
 
@@ -53,7 +67,7 @@ def _run() -> None:
     try:
         app(prog_name="observable-agent")
     except (AgentError, OSError) as error:
-        from observable_agent.views.terminal import plain
+        from observable_agent.views.plain import plain
 
         print(f"Error: {plain(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

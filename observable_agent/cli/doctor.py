@@ -12,7 +12,7 @@ commands = typer.Typer()
 def doctor(given: opt.ModelOptions) -> None:
     """Say which model will be used and why, and what is wrong. Exits 1 if anything is."""
     from observable_agent.cli.findings import examine
-    from observable_agent.views.terminal import plain
+    from observable_agent.views.plain import plain
 
     levels = set()
     for topic, finding in examine(given.setup().settings):

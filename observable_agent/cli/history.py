@@ -1,5 +1,6 @@
 """Commands about stored runs taken together."""
 
+import shutil
 import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -58,14 +59,14 @@ def list_runs(
     as_json: opt.Json = False,
 ) -> None:
     """List runs, newest first."""
-    from observable_agent.cli.output import console, print_json, say
+    from observable_agent.cli.output import print_json, say
     from observable_agent.runtime import history
 
     found = history.entries(the_store(), filters.query(), limit + 1, patience=patience())
     if as_json:
         print_json([entry.model_dump() for entry in found[:limit]])
     else:
-        width = max(console(sys.stdout).width - 52, 60)
+        width = max(shutil.get_terminal_size().columns - 52, 60)
         for entry in found[:limit]:
             print(_line(entry, width))
         if not found:
@@ -114,7 +115,7 @@ def patience() -> "Patience":
 def _line(entry: "Entry", width: int) -> str:
     from datetime import datetime
 
-    from observable_agent.views.terminal import one_line
+    from observable_agent.views.plain import one_line
 
     flags = "↻" * ("revision" in entry.marks) + "?" * entry.unfound
     kinds = f"[{', '.join(entry.kinds).replace('_', '-')}] " * bool(entry.kinds)

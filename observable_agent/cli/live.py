@@ -1,6 +1,7 @@
 """Shows a run in the terminal while it is driven."""
 
 import asyncio
+import importlib
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
@@ -8,7 +9,7 @@ from contextlib import aclosing, suppress
 import typer
 
 from observable_agent.checks.claims import unfound
-from observable_agent.cli import asking
+from observable_agent.cli import asking, garbage
 from observable_agent.cli.options import Carrying, Following
 from observable_agent.cli.output import console, one_stream, print_json, print_result, results_apart, say
 from observable_agent.log.decision import waiting_calls
@@ -20,13 +21,19 @@ from observable_agent.views.summary import summarise
 from observable_agent.views.terminal import Transcript
 
 Begin = Callable[[Service], Awaitable[str]]
+LONG_RUN_EVENTS = 200
+"""From here on, garbage is collected as usual."""
 
 
 def follow(given: Carrying, shown: Following, begin: Begin) -> None:
     """Exits with the run's status."""
     results_apart()
     live = _Live(shown)
-    asyncio.run(live.run(given.setup(attended=asking.someone_is_there(), one_run=True), begin))
+    setup = given.setup(attended=asking.someone_is_there(), one_run=True)
+    if setup.tools.files:  # the last chance to spare the largest library
+        importlib.import_module("observable_agent.loop.graph")
+        garbage.spare()
+    asyncio.run(live.run(setup, begin))
     state = live.transcript.state
     summary = summarise(state)
     live.transcript.end(summary.outcome)
@@ -71,6 +78,8 @@ class _Live:
         async with aclosing(service.watch(run_id, self.transcript.seq, self._decide)) as events:
             async for event in events:
                 self.transcript.show(event)
+                if event.seq == LONG_RUN_EVENTS:
+                    garbage.loaded()
                 if self._shown.events:
                     print_json(event.model_dump(mode="json"), indent=None)
                 if event.seq == 1 and (waiting := await service.runner.waiting(run_id)):

@@ -5,16 +5,19 @@ import json
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-from rich.console import Console
+from observable_agent.views.plain import plain as plain
 
-from observable_agent.log.events import Event
-from observable_agent.views.terminal import Transcript
-from observable_agent.views.terminal import plain as plain
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from observable_agent.log.events import Event
 
 
-def console(file: TextIO) -> Console:
+def console(file: TextIO) -> "Console":
+    from rich.console import Console
+
     return Console(file=file, highlight=False, markup=False, emoji=False)
 
 
@@ -49,7 +52,9 @@ def print_json(value: Any, *, indent: int | None = 2) -> None:
     print_result(json.dumps(value, indent=indent))
 
 
-def print_timeline(events: Iterable[Event], outcome: str, file: TextIO, *, full: bool = False) -> None:
+def print_timeline(events: Iterable["Event"], outcome: str, file: TextIO, *, full: bool = False) -> None:
+    from observable_agent.views.terminal import Transcript
+
     transcript = Transcript(console(file), full=full)
     for event in events:
         transcript.show(event)

@@ -27,11 +27,12 @@ def show(
 ) -> None:
     """Show a run's timeline."""
     from observable_agent.cli import output
-    from observable_agent.config import load_settings
-    from observable_agent.runtime.seen import seen
 
     found = _load(run)
     if request is not None:
+        from observable_agent.config import load_settings
+        from observable_agent.runtime.seen import seen
+
         saw = seen(found.events, request, load_settings())
         output.say(saw.caption)
         output.print_json(saw.body)

@@ -10,6 +10,7 @@ from observable_agent.cli import asking
 from observable_agent.cli.watching import report, say, start
 from observable_agent.config import Settings
 from observable_agent.errors import UsageError
+from observable_agent.log import runfile
 from observable_agent.log.fork import Edit
 from observable_agent.log.ignoring import Ignoring
 from observable_agent.log.secrets import Secrets
@@ -27,7 +28,7 @@ from observable_agent.runtime.rerunning import (
 from observable_agent.runtime.results import live_names
 from observable_agent.runtime.run import Run
 from observable_agent.runtime.setup import Setup
-from observable_agent.runtime.transfer import run_file, stored
+from observable_agent.runtime.transfer import stored
 from observable_agent.runtime.watching import Watching
 from observable_agent.store import new_id, open_store
 from observable_agent.views.wording import count
@@ -67,7 +68,7 @@ def fork_program(
     """Exits 1 if the program never came to the step, and otherwise as it did."""
     if os.path.isdir(reference):  # noqa: PTH112
         raise UsageError(f"{reference} is a folder. Name the run file in it that is to be forked.")
-    if run_file(reference):  # it may be the export of a stored run, whose row says where it went
+    if runfile.named(reference):  # it may be the export of a stored run, whose row says where it went
         row = stored(open_store(setup.settings.database_url), reference, Secrets.of(setup.settings))
         reference = reference if row.imported else row.id
     group = _watched_group(reference, setup.settings)

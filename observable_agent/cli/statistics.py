@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from observable_agent.runtime.history.statistics import CallFigures, Statistics
 from observable_agent.views import wording
-from observable_agent.views.terminal import one_line
+from observable_agent.views.plain import one_line
 
 NAME_WIDTH = 60
 _HEADINGS = ("Calls", "Errors", "Median", "p95", "Tokens in", "Tokens out", "Cost")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from observable_agent.cli import garbage
 from observable_agent.cli import options as opt
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def watch(
             say(note)
         if link:
             say(f"Watching. The live page is at {link}")
+        garbage.loaded()
         status = wait()
         watching.stop(status)
         report(watching)
@@ -88,7 +90,7 @@ def start(command: list[str], variables: dict[str, str]) -> "Child":
 
 
 def report(watching: "Watching") -> None:
-    from observable_agent.views.terminal import one_line
+    from observable_agent.views.plain import one_line
 
     runs = watching.runs(last=LISTED_RUNS)
     for run in runs:
@@ -106,7 +108,7 @@ def report(watching: "Watching") -> None:
 
 def say(message: str) -> None:
     """A closed standard error is no reason to end the program's relay."""
-    from observable_agent.views.terminal import plain
+    from observable_agent.views.plain import plain
 
     with suppress(OSError, ValueError):
         print(plain(message), file=sys.stderr, flush=True)

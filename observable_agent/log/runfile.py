@@ -24,6 +24,15 @@ def dumps(events: Iterable[ev.Event]) -> str:
     return "".join(f"{event.model_dump_json()}\n" for event in events)
 
 
+def named(reference: str | Path) -> Path | None:
+    """The file, if a person's name for a run is one."""
+    path = Path(reference)
+    try:
+        return path if isinstance(reference, Path) or (reference != "last" and path.is_file()) else None
+    except (OSError, ValueError):  # too long or too odd to be a path
+        return None
+
+
 def load(path: Path) -> RunFile:
     try:
         with path.open("rb") as file:

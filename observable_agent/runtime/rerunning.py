@@ -30,7 +30,6 @@ from observable_agent.runtime.run import Run, load_run
 from observable_agent.runtime.service import check_text
 from observable_agent.runtime.setup import Setup
 from observable_agent.runtime.standing_in.terms import model_for
-from observable_agent.runtime.transfer import run_file
 from observable_agent.store import open_store
 from observable_agent.store.tables import runs
 
@@ -49,7 +48,7 @@ def load_group(reference: str | Path, settings: Settings) -> list[Run]:
     run = load_run(reference, settings)
     if not (group := _started(run).group):
         return [run]
-    if path := run_file(reference):
+    if path := runfile.named(reference):
         others = [load_run(file, settings) for file in sorted(path.parent.glob("*.jsonl")) if _group_of(file) == group]
     else:
         store = open_store(settings.database_url)

@@ -5,22 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from observable_agent.checks.claims import Claim
 from observable_agent.checks.receipts import Receipt
 from observable_agent.config import Settings
 from observable_agent.errors import NotFoundError, UsageError
 from observable_agent.log import runfile
-from observable_agent.log.decision import waiting_calls
 from observable_agent.log.events import Event
 from observable_agent.log.files import write_private
-from observable_agent.log.secrets import Secrets, for_export
 from observable_agent.log.state import fold
 from observable_agent.runtime.calls import Calls
-from observable_agent.runtime.history import Patience, Query
-from observable_agent.runtime.history.listing import found
-from observable_agent.runtime.transfer import run_file
 from observable_agent.store import RunRow, open_store
 from observable_agent.views.summary import (
     CallSummary,
@@ -32,6 +27,9 @@ from observable_agent.views.summary import (
     outcome,
     summarise,
 )
+
+if TYPE_CHECKING:
+    from observable_agent.runtime.history import Query
 
 
 class Run:
@@ -93,6 +91,8 @@ class Run:
     @property
     def waiting(self) -> list[CallSummary]:
         """The calls that wait for a decision."""
+        from observable_agent.log.decision import waiting_calls
+
         return [
             call_summary(self._state.steps[one.step - 1], one.call, "waiting", []) for one in waiting_calls(self._state)
         ]
@@ -118,6 +118,8 @@ class Run:
         Secrets are masked, and so are matches of the regular expressions in `mask`, and the values of the JSON keys
         in `mask_keys`. Tools' tracebacks are left out unless asked for.
         """
+        from observable_agent.log.secrets import Secrets, for_export
+
         path = Path(path)
         events = for_export(self.events, Secrets.of(self._settings).outward(mask, mask_keys), tracebacks=tracebacks)
         if path.suffix.lower() == ".jsonl":
@@ -150,7 +152,7 @@ class Run:
 
 def load_run(reference: str | Path, settings: Settings) -> Run:
     """By id, unique prefix, `last` or run file. A file is only read, and needs no database."""
-    if path := run_file(reference):
+    if path := runfile.named(reference):
         file = runfile.load(path)
         return Run(file.events, warning=file.warning, settings=settings)
     store = open_store(settings.database_url)
@@ -158,7 +160,10 @@ def load_run(reference: str | Path, settings: Settings) -> Run:
     return Run(store.read(row.id), row, settings=settings)
 
 
-def find_runs(query: Query, limit: int | None, settings: Settings) -> list[Run]:
+def find_runs(query: "Query", limit: int | None, settings: Settings) -> list[Run]:
+    from observable_agent.runtime.history import Patience
+    from observable_agent.runtime.history.listing import found
+
     if limit is not None and limit < 1:
         raise UsageError("limit= must be 1 or more. Leave it out for every run.")
     store, made = open_store(settings.database_url), []

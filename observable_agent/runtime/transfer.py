@@ -62,16 +62,8 @@ def _went_on(rest: list[ev.Event]) -> bool:
     return bool(rest) and isinstance(rest[0], ev.RunResumed) and rest[0].imported
 
 
-def run_file(reference: str | Path) -> Path | None:
-    path = Path(reference)
-    try:
-        return path if isinstance(reference, Path) or (reference != "last" and path.is_file()) else None
-    except (OSError, ValueError):  # too long or too odd to be a path
-        return None
-
-
 def stored(store: Store, reference: str | Path, secrets: Secrets | None = None) -> RunRow:
     """The stored run that an id, a prefix, `last` or a run file names. A file is imported first."""
-    if path := run_file(reference):
+    if path := runfile.named(reference):
         return store.row(import_run(store, runfile.load(path), secrets=secrets))
     return store.resolve(str(reference))

@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL, with the driver's errors turned into sentences."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -84,6 +85,8 @@ class Database:
     def _sqlite(self) -> Engine:
         options = {"timeout": 30, "isolation_level": None}
         engine = create_engine(self.url, connect_args=options, max_overflow=-1, hide_parameters=True)
+        # Closing moves the write-ahead log into the file itself, and a command's exit collects no garbage.
+        weakref.finalize(self, engine.dispose)
 
         @event.listens_for(engine, "connect")
         def configure(connection: Any, _: object) -> None:

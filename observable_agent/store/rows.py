@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass, fields
 from typing import Any
 
-import psutil
 from sqlalchemy import ColumnElement, func, select
 
 from observable_agent.log import events as ev
@@ -68,6 +67,8 @@ def is_driven(driver: str | None, heartbeat: float | None) -> bool:
     host, _, pid = driver.rpartition(":")
     if host != socket.gethostname() or not pid.isdecimal() or int(pid) == os.getpid():
         return True
+    import psutil
+
     try:  # on this machine we can tell at once, without waiting for the lease to run out
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

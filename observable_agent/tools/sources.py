@@ -11,7 +11,6 @@ from observable_agent.config import Settings
 from observable_agent.errors import UsageError, missing_extra
 from observable_agent.tools.async_tools import on_tool_loop, on_users_loop
 from observable_agent.tools.builtin import builtin_tools
-from observable_agent.tools.files import tools_in
 from observable_agent.tools.functions import Awaiter, function_tool
 from observable_agent.tools.langchain import is_langchain_tool, langchain_tool
 from observable_agent.tools.tool import Tool, brief
@@ -36,7 +35,10 @@ class ToolSources:
 async def open_toolbox(sources: ToolSources, settings: Settings) -> AsyncIterator[Toolbox]:
     """MCP servers run for as long as the toolbox is open. A tool with a built-in's name replaces it."""
     own = [_as_tool(each, on_users_loop) for each in sources.functions or ()]
-    own += [_as_tool(each, on_tool_loop) for path in sources.files for each in tools_in(Path(path))]
+    if sources.files:
+        from observable_agent.tools.files import tools_in  # cli/garbage.py takes this import for a sign
+
+        own += [_as_tool(each, on_tool_loop) for path in sources.files for each in tools_in(Path(path))]
     async with AsyncExitStack() as stack:
         if sources.mcp:
             own += await stack.enter_async_context(_mcp_tools(Path(sources.mcp)))

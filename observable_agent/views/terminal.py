@@ -1,10 +1,9 @@
 """The timeline in a terminal. It only ever appends, so it reads the same in a pipe or a log file."""
 
-import re
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.status import Status
 from rich.text import Text
 
 from observable_agent.checks import answers
@@ -13,29 +12,21 @@ from observable_agent.checks.marks import Marker, unsupported
 from observable_agent.checks.receipts import receipts
 from observable_agent.log import events as ev
 from observable_agent.log.state import State
-from observable_agent.log.text import clipped, well_formed
 from observable_agent.views import relayed, wording
+from observable_agent.views.plain import one_line, plain
 from observable_agent.views.repeats import once_each
 from observable_agent.views.summary import UNSUPPORTED, totals
 from observable_agent.views.verbatim import revealed
 
+if TYPE_CHECKING:
+    from rich.status import Status
+
 OBSERVATION_CHARS = 700
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FLAGS = {"unsupported": ("?", "yellow"), "doubtful": ("~", "yellow dim")}
 _FEW_CLAIMS = 3
 """Up to so many are all listed. Of more, only those to distrust."""
 _INDENT = "\n   "
 _ICONS = {"thought": "🧠", "text": "💬"}
-
-
-def plain(text: str) -> str:
-    """Control characters become visible, so no text can move the cursor, recolour or reorder the screen."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
-
-
-def one_line(text: str, width: int = 200) -> str:
-    text = plain(" ".join(text.split()))
-    return clipped(text, width)
 
 
 class Transcript:

@@ -9,8 +9,8 @@ from rich.text import Text
 from observable_agent.log.state import State
 from observable_agent.views import wording
 from observable_agent.views.diff import ASPECTS, first_parting
+from observable_agent.views.plain import one_line, plain
 from observable_agent.views.summary import totals
-from observable_agent.views.terminal import one_line, plain
 
 CONTEXT_CHARS = 100
 

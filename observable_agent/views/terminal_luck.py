@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from observable_agent.views.luck import Counted, Luck, Variant
-from observable_agent.views.terminal import one_line
+from observable_agent.views.plain import one_line
 
 VARIANTS_SHOWN = 5
 

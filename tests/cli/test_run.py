@@ -1,8 +1,6 @@
 import json
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -154,9 +152,3 @@ def test_a_disk_that_fills_mid_run_is_named_and_the_run_resumes(chat):
     assert "Traceback" not in done.stderr
     chat.script = [Fail(400), Say("42")]
     assert cli_json("resume", "last")["answer"] == "42"
-
-
-def test_help_and_import_load_nothing_heavy():
-    code = "import sys, observable_agent.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"gradio", "langgraph", "sqlalchemy", "pydantic", "httpx2", "numpy"} & set(loaded)

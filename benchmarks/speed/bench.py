@@ -41,6 +41,8 @@ class Notes:
     steps: list[int]
     dropped: float | None
     """When the client hung up in mid-reply."""
+    read: int
+    """The bytes of all its requests' bodies."""
 
 
 @dataclass

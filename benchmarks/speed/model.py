@@ -11,9 +11,11 @@ from typing import Any, cast
 from benchmarks.speed.script import Script
 
 _HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: %b\r\ntransfer-encoding: chunked\r\n\r\n"
-_RESULT = re.compile(r"Item (\d+) weighs")
+_RESULT = re.compile(rb"(?s:.*)Item (\d+) weighs")
+"""The last of them."""
+_TASK_WITHIN = 100_000
 
-notes: dict[str, dict[str, Any]] = defaultdict(lambda: {"sent": [], "steps": [], "dropped": None})
+notes: dict[str, dict[str, Any]] = defaultdict(lambda: {"sent": [], "steps": [], "dropped": None, "read": 0})
 """For each script's name. GET /NAME gives them, and forgets them."""
 
 
@@ -23,7 +25,7 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._loop = asyncio.get_running_loop()
-        self._received = b""
+        self._received = bytearray()
         self._next: asyncio.TimerHandle | None = None
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -33,22 +35,26 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._received += data
-        head, whole, body = self._received.partition(b"\r\n\r\n")
-        length = re.search(rb"content-length: *(\d+)", head.lower())
-        if not whole or (length and len(body) < int(length[1])):
+        if (end := self._received.find(b"\r\n\r\n")) < 0:
             return
-        self._received = b""
+        head = self._received[: end + 4]
+        length = re.search(rb"content-length: *(\d+)", head.lower())
+        if length and len(self._received) < len(head) + int(length[1]):
+            return
+        body, self._received = self._received, bytearray()
+        del body[: len(head)]
         if body:
-            self._begin(body.decode())
+            self._begin(body)
         else:
             noted = json.dumps(notes.pop(head.split()[1][1:].decode(), None)).encode()
             self._transport.write(_HEAD % b"application/json" + _chunk(noted) + _chunk(b""))
 
-    def _begin(self, request: str) -> None:
-        self._script = script = Script.find(request)
-        step = max(map(int, _RESULT.findall(request)), default=0) + 1
+    def _begin(self, request: bytearray) -> None:
+        self._script = script = Script.find(request[:_TASK_WITHIN].decode(errors="ignore"))
+        step = int(result[1]) + 1 if (result := _RESULT.match(request)) else 1
         self._notes = notes[script.name]
         self._notes["steps"].append(step)
+        self._notes["read"] += len(request)
         self._numbers, self._ending = iter(script.numbers(step)), _ending(script, step, request)
         self._due = self._loop.time()
         self._transport.write(_HEAD % b"text/event-stream" + _event({"role": "assistant", "content": ""}))
@@ -68,11 +74,11 @@ class Connection(asyncio.Protocol):
         self._transport.write(self._ending)
 
 
-def _ending(script: Script, step: int, request: str) -> bytes:
+def _ending(script: Script, step: int, request: bytearray) -> bytes:
     call: tuple[str, object] | None = None
     if step < script.steps:
         call = "look_up", {"item": step}
-    elif '"final_answer"' in request:  # smolagents ends a run only by this tool
+    elif b'"final_answer"' in request:  # smolagents ends a run only by this tool
         call = "final_answer", {"answer": "Done."}
     events = []
     if call:

@@ -11,9 +11,8 @@ from observable_agent import checks
 from observable_agent.batch.grading.demands import Submission, unmet
 from observable_agent.batch.obstacles import PAUSING
 from observable_agent.batch.schemas import Row, Task
-from observable_agent.checks.claims import claims
+from observable_agent.checks.findings import findings
 from observable_agent.checks.marks import marks
-from observable_agent.checks.receipts import receipts
 from observable_agent.errors import StoreError
 from observable_agent.log import events as ev
 from observable_agent.log.state import State, fold
@@ -123,7 +122,7 @@ def _state(run_id: str, lines: list[str]) -> State:
 
 
 def _row(position: int, task: Task, state: State, status: str) -> Row:
-    end, used = state.finished, totals(state)
+    end, used, found = state.finished, totals(state), findings(state)
     outcome = end.outcome if end else "interrupted" if status == "interrupted" else "running"
     unasked = next_turn(task, state)
     error, failed = _error(end), _tool_errors(state)
@@ -144,8 +143,8 @@ def _row(position: int, task: Task, state: State, status: str) -> Row:
         tool_error=_opening(failed[0]) if failed else None,
         steps=used.steps,
         revisions=sum(mark.kind == "revision" for mark in marks(state)),
-        unfound=sum(receipt.status == "not_found" for receipt in receipts(state)),
-        unsupported_claims=sum(claim.status == "unsupported" for claim in claims(state)),
+        unfound=sum(receipt.status == "not_found" for receipt in found.receipts),
+        unsupported_claims=sum(claim.status == "unsupported" for claim in found.claims),
         input_tokens=used.input_tokens if counted else None,
         output_tokens=used.output_tokens if counted else None,
         seconds=used.seconds,

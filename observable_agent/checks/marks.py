@@ -5,9 +5,9 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.log.state import CallState, State, Step
 from observable_agent.log.text import clipped
 
@@ -99,19 +99,19 @@ class _Try:
             text = re.sub(r' ?" ?', '"', " ".join(text.casefold().split()))
         return self.call.tool, text
 
-    @cached_property
+    @lazy
     def asked(self) -> str:
         return (self.call.broken or " ".join(map(str, self.call.arguments.values())))[:_MOST_READ]
 
-    @cached_property
+    @lazy
     def words(self) -> set[str]:
         return _words(self.asked)
 
-    @cached_property
+    @lazy
     def observed(self) -> set[str]:
         return _words(self.result.text) if self.result else set()
 
-    @cached_property
+    @lazy
     def thought(self) -> str:
         reply = self.step.reply
         return f"{reply.thought[:_MOST_READ]} {reply.text[:_MOST_READ]}".replace("’", "'") if reply else ""

@@ -2,30 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from observable_agent.checks.claims import Claim, claims
-from observable_agent.checks.receipts import Receipt, receipts
+from observable_agent.checks.findings import Checked, checked
 from observable_agent.log import events as ev
 from observable_agent.log.state import State, fold
 from observable_agent.log.text import well_formed
 
 
-@dataclass(frozen=True)
-class Checked:
-    """In a `Source`, `step` is the number of the source, from 1."""
-
-    claims: list[Claim]
-    receipts: list[Receipt]
-
-
 def check(answer: str, sources: object, task: str = "") -> Checked:
     """Check an answer against a list of sources, each a text or a JSON value. One text or one dict will do too."""
-    state = as_run(answer, sources, task)
-    return Checked(claims(state), receipts(state))
+    return checked(as_run(answer, sources, task))
 
 
 def as_run(answer: str, sources: object, task: str = "") -> State:

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from observable_agent.checks.claims import Claim, claims
+from observable_agent.checks.claims import Claim
+from observable_agent.checks.findings import findings
 from observable_agent.checks.marks import marks, unsupported
-from observable_agent.checks.receipts import Receipt, receipts
+from observable_agent.checks.receipts import Receipt
 from observable_agent.log.events import CallDecided, CallWaiting, Precedent, Usage
 from observable_agent.log.state import State, Step
 from observable_agent.views import relayed
@@ -113,7 +114,7 @@ def summarise(state: State, running: bool = False) -> Summary:
     marked: dict[tuple[int, int], list[str]] = {}
     for mark in marks(state):
         marked.setdefault((mark.step, mark.call), []).append(mark.kind)
-    end = state.finished
+    end, found = state.finished, findings(state)
     failed = end is not None and end.outcome == "failed"
     return Summary(
         id=state.id,
@@ -143,8 +144,8 @@ def summarise(state: State, running: bool = False) -> Summary:
             for step in state.steps
             if step.reply or step.draft or step.said
         ],
-        receipts=receipts(state),
-        claims=claims(state),
+        receipts=found.receipts,
+        claims=found.claims,
         totals=totals(state),
     )
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from observable_agent.checks.claims.index import Index, Piece, root
+from observable_agent.checks.claims.index import Index, root
+from observable_agent.checks.claims.pieces import Piece
 from observable_agent.checks.claims.terms import Clause, Term, in_order, stems
 
 _OPPOSITES = [
@@ -178,7 +179,7 @@ def _swapped(said: list[Clause], index: Index) -> Iterator[Conflict]:
         # "Bo led it" and "it was led by Al": in a short sentence, the other name needn't stand in the same place.
         is_apart = len(terms) <= SHORT and most == len(rest) > 1 and all(len(rest & it.stems) < 2 for it in named)
         for piece in (piece for piece, share in shares.items() if share == most):
-            theirs = [term for clause in piece.clauses for term in clause.terms]
+            theirs = piece.terms
             for start, end in names(theirs, index):
                 other = {term.stem for term in theirs[start:end]}
                 same_role = terms[first].after == theirs[start].after or (not named and last - first > 1)
@@ -192,7 +193,7 @@ def _swapped(said: list[Clause], index: Index) -> Iterator[Conflict]:
 def rivals(name: set[str], other: set[str], index: Index) -> bool:
     """Not a first name and its surname, a name and its initials, Japan and Japanese, or a place and a weekday."""
     same_kind = all(bool(name & kind) == bool(other & kind) for kind in _KINDS)
-    together = any((a, b) in index.names or (b, a) in index.names for a in name for b in other)
+    together = any(index.has_name(a, b) or index.has_name(b, a) for a in name for b in other)
     initials = any(
         len(long) > 1 and {word[0] for word in long} <= set("".join(short)) and len("".join(short)) <= len(long) + 1
         for short, long in ((name, other), (other, name))

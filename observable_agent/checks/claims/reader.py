@@ -5,7 +5,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from observable_agent.checks.claims.asides import asserted
 from observable_agent.checks.claims.conflicts import CALENDAR, SHORT, Conflict, conflict
@@ -18,6 +17,7 @@ from observable_agent.checks.claims.sentences import of_answer
 from observable_agent.checks.claims.signals import Measure, measure
 from observable_agent.checks.claims.terms import Clause, Term, clauses
 from observable_agent.checks.claims.weights import Kind
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts import Receipt, Source, receipts
 from observable_agent.checks.receipts.evidence import Evidence, Sighting
 from observable_agent.checks.receipts.markers import markers
@@ -55,21 +55,21 @@ class _Sentence:
     standing: dict[str, float]
     """The signals of its place in the answer."""
 
-    @cached_property
+    @lazy
     def said(self) -> list[Clause]:
         return clauses(self.words, figures=False)
 
-    @cached_property
+    @lazy
     def terms(self) -> list[Term]:
         return [term for clause in self.said for term in clause.terms]
 
 
 class ClaimReader:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, evidence: Evidence | None = None, figures: list[Receipt] | None = None) -> None:
         self._answer = answer = state.answer or ""
-        self._evidence, self._deeds = Evidence(state), Deeds(state)
+        self._evidence, self._deeds = evidence or Evidence(state), Deeds(state)
         self._sums_up = "summar" in state.question.lower()
-        figures = receipts(state)
+        figures = receipts(state, self._evidence) if figures is None else figures
         starts = [it.start for it in figures]
         # Figures have their receipts, so only the words around them are left to check.
         words = blank(answer, [*((it.start, it.end) for it in figures if it.kind != "quotation"), *markers(answer)])
@@ -96,15 +96,15 @@ class ClaimReader:
     def readings(self) -> Iterator[tuple[int, int, Reading]]:
         return ((it.start, it.end, self._read(it)) for it in self._sentences)
 
-    @cached_property
+    @lazy
     def _index(self) -> Index:
-        return Index(self._evidence)
+        return Index(self._evidence, (it.words for it in self._sentences))
 
-    @cached_property
+    @lazy
     def _language(self) -> str | None:
         return language(self._answer)
 
-    @cached_property
+    @lazy
     def _of_the_answer(self) -> dict[str, float]:
         """Invention comes in stretches, and each further sentence is one more chance of a false alarm."""
         stems = {term.stem for it in self._sentences for term in it.terms}
@@ -198,7 +198,7 @@ class ClaimReader:
         """The weights go by counts of words, and would let a sentence off, or not, just for being short."""
         stems, figures = {term.stem for term in sentence.terms}, len(sentence.figures)
         of_prose, is_short = reading.kind != "records", len(stems) <= SHORT
-        rests_on_nothing = not (figures or field or self._index.stated & stems)
+        rests_on_nothing = not (figures or field or any(map(self._index.states, stems)))
         new_name = any(term.capital and term.stem not in CALENDAR for term in new)
         # "0 returns" is what an empty list says.
         of_an_empty_field = field and not field.agrees and all(it.kind != "number" for it in sentence.figures)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from observable_agent.checks.claims.conflicts import Conflict, names, rivals
-from observable_agent.checks.claims.index import Index, Piece
+from observable_agent.checks.claims.index import Index
+from observable_agent.checks.claims.pieces import Piece
 from observable_agent.checks.claims.terms import Clause, Term, clauses, in_order, stem
 from observable_agent.checks.receipts.numbers import Number, numbers
 from observable_agent.checks.receipts.units import measured
@@ -59,7 +60,7 @@ def _strangers(said: list[Clause], index: Index) -> Iterator[Conflict]:
         near = _around(terms, first, last) - name
         own = max((len(near & it.stems) for it in index.holding(terms[last - 1].stem)), default=len(near))
         for piece in index.sharing(near, 1):
-            theirs = [term for clause in piece.clauses for term in clause.terms]
+            theirs = piece.terms
             for start, end in names(theirs, index) if len(near & piece.stems) >= own + _CLEARLY_MORE else ():
                 other = {term.stem for term in theirs[start:end]}
                 in_its_place = len(near & _around(theirs, start, end)) >= 2

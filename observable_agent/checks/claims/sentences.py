@@ -11,8 +11,9 @@ _TABLE_RULE = re.compile(r"(?=.*\|)[\s|:-]*+")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?![^*_]{0,60}\b(?:is|are|was|were|has|have)\b)[^*_.!?\d]{1,60}\1:?")
 """With a verb, it is a statement."""
 _STOP = re.compile(
-    r"""(?<![.!?…])[.!?…]++["'”’)\]*_]*+(?:[ ]?\[\^?\d{1,3}\])*+(?=\s|[A-Z][a-z]{2})|[。！？]+[」』]?"""
-    r"|(?<=[a-z] )[\U0001f300-\U0001faff](?= [A-Z])"
+    r"[.!?…。！？\U0001f300-\U0001faff]"  # a pattern that opens with a set is searched for many times as quickly
+    r"""(?:(?<=[.!?…])(?<![.!?…].)[.!?…]*+["'”’)\]*_]*+(?:[ ]?\[\^?\d{1,3}\])*+(?=\s|[A-Z][a-z]{2})"""
+    r"|(?<=[。！？])[。！？]*[」』]?|(?<=[a-z] [\U0001f300-\U0001faff])(?= [A-Z]))"
 )
 _ABBREVIATION = re.compile(
     r"""(?:(?<![\w'’°])[^\W\d_]|\b(?i:mrs?|ms|dr|prof|sr|jr|st|mt|ave|vs|approx|ca|inc|ltd|corp|co|gov|sen|rep|gen|lt|col

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from observable_agent.checks.claims.conflicts import contraries
-from observable_agent.checks.claims.index import Index, Piece, bare_words, root
+from observable_agent.checks.claims.index import Index, bare_words
+from observable_agent.checks.claims.pieces import Piece
 from observable_agent.checks.claims.terms import Clause, Term, in_order
 
 _OF_ITS_PLACE = ("sentences", "condensed", "place", "opens", "closes", "item", "concludes")
@@ -32,14 +33,14 @@ def measure(sentence: str, said: list[Clause], figures: int, anchors: list[Piece
     terms = [term for clause in said for term in clause.terms]
     is_new = _new(terms, index)
     new = list({term.stem: term for term, it in zip(terms, is_new, strict=True) if it}.values())
-    strange = sum(root(term.stem) not in index.roots for term in new)
+    strange = sum(not index.has_root(term.stem) for term in new)
     wanted = {term.stem for term in terms}
     size = len(wanted) + figures or 1
     candidates = [*index.sharing(wanted, _CANDIDATES), *anchors]
     in_one = max((len(wanted & piece.stems) for piece in candidates), default=0)
     in_two = max((len((wanted & piece.stems) | (wanted & piece.around)) for piece in candidates), default=0)
-    new_pairs = [pair not in index.pairs for pair in pairwise(term.stem for term in terms)]
-    reworded = [pair not in index.wording for pair in pairwise(bare_words(sentence))]
+    new_pairs = [not index.has_pair(*pair) for pair in pairwise(term.stem for term in terms)]
+    reworded = [pair in index.reworded for pair in pairwise(bare_words(sentence))]
     known = [pair for clause in said for pair in pairwise(term.stem for term in clause.terms if term.stem in index)]
     counts = {
         "new_words": strange,
@@ -79,7 +80,7 @@ def _longest_run(flags: Iterable[bool]) -> int:
 
 
 def _new(terms: list[Term], index: Index) -> list[bool]:
-    found = [term.stem in index or term.stem in index.joined for term in terms]
+    found = [term.stem in index or index.has_joined(term.stem) for term in terms]
     for at, term in enumerate(terms):
         if at and term.joined and term.joined in index:
             found[at - 1] = found[at] = True

@@ -90,8 +90,17 @@ class Clause:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    word = unaccented(word[:_LONGEST_WORD])
-    return english_stem(_IRREGULAR.get(word, word).replace(",", ""))
+    word = plain(word)
+    return english_stem(_IRREGULAR.get(word, word))
+
+
+def plain(word: str) -> str:
+    return unaccented(word[:_LONGEST_WORD]).replace(",", "")
+
+
+def beginnings(one: str) -> list[str]:
+    """Every word with this stem begins with one of these. A stemmer rewrites only the end: "dying" becomes "die"."""
+    return [one[: -2 if one.endswith(("ie", "le")) else -1], *(form for form in _IRREGULAR if stem(form) == one)]
 
 
 def stems(words: str) -> frozenset[str]:
@@ -127,6 +136,13 @@ def _means_something(written: str, opening: bool) -> bool:
     if len(word) > 1 and written.isupper():
         return True  # US, IT
     return word not in _EMPTY and (stem(word) not in _TALK or (written.istitle() and not opening))
+
+
+@lru_cache(maxsize=16384)
+def possible_terms(word: str) -> tuple[tuple[str, str], ...]:
+    """For what stands between two spaces: each term that a sentence could make of it, as written and stemmed."""
+    words = map(_word, _TOKEN.findall(word.replace("\u034f", "")))
+    return tuple((it, stem(small)) for it, small, _ in words if small[0].isalnum() and _means_something(it, False))
 
 
 def clauses(sentence: str, figures: bool = True) -> list[Clause]:

@@ -4,9 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cached_property
 from itertools import islice
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts import candidates, notes
 from observable_agent.checks.receipts.dates import Date, Day, Time, dates
 from observable_agent.checks.receipts.evidence import Evidence
@@ -33,9 +33,9 @@ _Checked = Iterator[tuple[int, int, Finding | None]]
 
 
 class Checker:
-    def __init__(self, state: State, answer: str) -> None:
-        self._state, self._answer = state, answer
-        self._evidence = Evidence(state)
+    def __init__(self, state: State, evidence: Evidence | None) -> None:
+        self._answer = answer = state.answer or ""
+        self._state, self._evidence = state, evidence or Evidence(state)
         self._links = list(urls(answer))
         self._plain = Plain(blank(answer, [*self._links, *emails(answer)]))
 
@@ -63,7 +63,7 @@ class Checker:
     def _receipt(self, kind: str, start: int, end: int, finding: Finding) -> Receipt:
         return Receipt(text=self._answer[start:end], kind=kind, start=start, end=end, **vars(finding))
 
-    @cached_property
+    @lazy
     def _provenance(self) -> Provenance:
         return Provenance(self._state, self._evidence)
 
@@ -94,7 +94,7 @@ class Checker:
         sighting, wrong = placed(seen, Setting(self._plain.text, start, end), self._evidence, alike)
         return wrong or notes.seen(sighting)
 
-    @cached_property
+    @lazy
     def _dated(self) -> dict[type, set[Cell | None]]:
         """The fields that hold a day, and those that hold a time."""
         found: dict[type, set[Cell | None]] = {Day: set(), Time: set()}
@@ -102,12 +102,12 @@ class Checker:
             found[type(reading)].add(self._evidence.cell(sighting))
         return found
 
-    @cached_property
+    @lazy
     def _yearless(self) -> dict[tuple[int, ...], Sighting]:
         written = reversed(self._evidence.dates_as_written)
         return {reading[1:]: sighting for reading, sighting in written if isinstance(reading, Day) and not reading.year}
 
-    @cached_property
+    @lazy
     def _near_dates(self) -> dict[tuple[object, ...], Sighting]:
         return {key: seen[0] for reading, seen in reversed(self._evidence.dates.items()) for key in _but_one(reading)}
 
@@ -122,7 +122,7 @@ class Checker:
         near = [it for it in self._addresses[max(0, at - 1) : at + 1] if it.partition("/")[0] == site]
         return notes.missing(known[near[0]] if near else None)
 
-    @cached_property
+    @lazy
     def _addresses(self) -> list[str]:
         return sorted(self._evidence.urls)
 
@@ -159,7 +159,7 @@ class Checker:
             if seen and seen.text != text[start:end] and whole.endswith(digits) and len(whole) - len(digits) < 4:
                 yield start, end, notes.seen(seen)
 
-    @cached_property
+    @lazy
     def _codes(self) -> dict[str, tuple[str, Sighting | None]]:
         return {
             digits[-candidates.SHORTEST_CODE :]: (digits, Sighting(passage, start, end))

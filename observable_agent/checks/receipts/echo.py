@@ -69,10 +69,11 @@ def echoes(call: Call, text: str, from_a_page: bool, found: Sequence[Field] | No
     loose = [value for name, value in passed if not vouches or _SEARCH.search(name) or value.count(" ") > 1]
     arguments = [phrase for value in loose for form in _forms(value) if (phrase := words(form))]
     may_repeat = not from_a_page and _may_hold(text, arguments)
-    if not arguments or not (may_repeat or _ABOUT_THE_CALL.search(text)):
+    said = words(text) if may_repeat else []
+    repeated = dict(_repeats(arguments, said))
+    if not (repeated or (arguments and _ABOUT_THE_CALL.search(text))):
         return []
-    said = words(text)
-    repeated = dict(_repeats(arguments, said)) if may_repeat else {}
+    said = said or words(text)
     asked = {word for phrase in arguments for word in phrase}
     searched = bool(_SEARCH.search(" ".join([call.tool, *call.arguments])))
     places = spans(text)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import localcontext
-from functools import cached_property
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts.calls import Calculation, calculation, leaves
 from observable_agent.checks.receipts.dates import Day, Time, dates, stamped
 from observable_agent.checks.receipts.echo import Repeated, echoes
@@ -64,11 +64,11 @@ class Evidence:
         field, source = sighting.field, self._sources.get(sighting.passage)
         return Cell(source, field) if field and source is not None and not field.is_prose else None
 
-    @cached_property
+    @lazy
     def words(self) -> WordIndex:
         return WordIndex([passage.text for passage in self.passages])
 
-    @cached_property
+    @lazy
     def dates(self) -> dict[Day | Time, list[Sighting]]:
         """A whole date also stands for its day without the year and for its month, and a time for its minute."""
         found: dict[Day | Time, list[Sighting]] = {}
@@ -78,7 +78,7 @@ class Evidence:
                 found.setdefault(key, []).append(sighting)
         return found
 
-    @cached_property
+    @lazy
     def dates_as_written(self) -> list[tuple[Day | Time, Sighting]]:
         found = []
         for passage in self.passages:
@@ -90,7 +90,7 @@ class Evidence:
                 found += [(it, Sighting(passage, field.start, field.end)) for it in stamped(field.value)]
         return found
 
-    @cached_property
+    @lazy
     def urls(self) -> dict[str, Sighting]:
         found: dict[str, Sighting] = {}
         for url, sighting in self._urls():

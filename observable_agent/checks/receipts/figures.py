@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts import notes
 from observable_agent.checks.receipts.candidates import is_figure, is_scale
 from observable_agent.checks.receipts.evidence import Evidence
@@ -111,7 +111,7 @@ class Figures:
         near = (self._sentences.counterpart(number, setting) if with_care else None) or self._ledger.nearest(number)
         return notes.missing(near.sighting if near else None)
 
-    @cached_property
+    @lazy
     def _sentences(self) -> Sentences:
         return Sentences([entry for entry in self._provenance.entries if not self._evidence.cell(entry.sighting)])
 

@@ -5,9 +5,9 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import NamedTuple
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts.numbers import Number
 from observable_agent.checks.receipts.passage import Sighting
 from observable_agent.checks.receipts.units import COUNT, MARKER, PERCENT, PLACE, measured
@@ -142,7 +142,7 @@ class Ledger:
         middle = bisect_left(self._values, value)
         return self._values[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
 
-    @cached_property
+    @lazy
     def _by_digits(self) -> dict[str, Decimal]:
         return {key: value for value in self._values for key in _slips(value)}
 

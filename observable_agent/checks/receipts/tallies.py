@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
 from itertools import chain, combinations, islice, product
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.receipts import notes
 from observable_agent.checks.receipts.dates import Day
 from observable_agent.checks.receipts.evidence import Evidence
@@ -48,7 +48,7 @@ class _List:
     by_key: dict[str | int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     totals: dict[str, list[Number]] | None = None
 
-    @cached_property
+    @lazy
     def rows(self) -> list[list[Cell]]:
         return list(self.by_key.values())
 
@@ -58,7 +58,7 @@ class Tallies:
         self._evidence, self._records = evidence, evidence.records
         self._held = {cell: held[cell] for cell in held if cell.is_amount}
 
-    @cached_property
+    @lazy
     def _lists(self) -> list[_List]:
         """An object with a key for each day is a list of days."""
         found: dict[tuple[int, Keys], _List] = {}
@@ -167,7 +167,7 @@ class Tallies:
                 return notes.tallied("worked out by the model", first, f", as the days to {second.path}")
         return None
 
-    @cached_property
+    @lazy
     def _days(self) -> list[tuple[date, Sighting]]:
         found = []
         for day, sighting in self._evidence.dates_as_written:
@@ -182,7 +182,7 @@ class Tallies:
         every = chain(own, (entries[0] for entries in self._held.values()))
         return list({entry.sighting: entry for entry in islice(every, _MOST)}.values())
 
-    @cached_property
+    @lazy
     def _by_record(self) -> dict[tuple[int, Keys], list[Posting]]:
         found: dict[tuple[int, Keys], list[Posting]] = defaultdict(list)
         for cell, entries in self._held.items():

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from operator import ne
 from typing import NamedTuple
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.records.field import MOST_WORDS, Field, Keys, bare_value, name_words
 from observable_agent.checks.records.setting import Setting
 from observable_agent.checks.records.vocabulary import cues, stems
@@ -66,11 +66,11 @@ class Records:
     titles: Sequence[str] = ()
     """What each result is of, such as its tool's name."""
 
-    @cached_property
+    @lazy
     def cells(self) -> dict[tuple[int, Keys], Cell]:
         return {(source, it.keys): Cell(source, it) for source, found in enumerate(self.results) for it in found}
 
-    @cached_property
+    @lazy
     def columns(self) -> dict[Column, list[Cell]]:
         found: dict[Column, list[Cell]] = defaultdict(list)
         for cell in self.cells.values():
@@ -90,7 +90,7 @@ class Records:
             filter(None, (self.cells.get((cell.source, (*keys[:n], name))) for n in range(len(keys))[::-1])), None
         )
 
-    @cached_property
+    @lazy
     def _names(self) -> dict[Phrase, list[Cell]]:
         """A record goes by its id and its name, and by its first text with digits and its first without."""
         found: dict[Phrase, list[Cell]] = defaultdict(list)
@@ -107,7 +107,7 @@ class Records:
                         found[phrase].append(cell)
         return found
 
-    @cached_property
+    @lazy
     def _openers(self) -> set[str]:
         return {word for phrase in self._names for word in phrase[:1]}
 
@@ -175,7 +175,7 @@ class Records:
     def _labelled(self, setting: Setting) -> Iterator[list[Cell]]:
         return (cells for word in sorted(setting.label) for cells in self._by_cue.get(word, ())[:_MOST_TRIED])
 
-    @cached_property
+    @lazy
     def _by_cue(self) -> dict[str, list[list[Cell]]]:
         found: dict[str, list[list[Cell]]] = defaultdict(list)
         for cells in self.columns.values():

@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.records.vocabulary import bag
 
 _REACH = 240
@@ -32,38 +32,38 @@ class Setting:
     start: int
     end: int
 
-    @cached_property
+    @lazy
     def _before(self) -> list[str]:
         return _SENTENCE_END.split(self.text[max(0, self.start - _REACH) : self.start])
 
-    @cached_property
+    @lazy
     def _sides(self) -> tuple[str, str]:
         return self._before[-1], _SENTENCE_END.split(self.text[self.end : self.end + _REACH], maxsplit=1)[0]
 
-    @cached_property
+    @lazy
     def sentence(self) -> str:
         return self.text[self.start : self.end].join(self._sides)
 
-    @cached_property
+    @lazy
     def before(self) -> str:
         """Within the clause, as is `after`."""
         return _CLAUSE_END.split(self._sides[0])[-1]
 
-    @cached_property
+    @lazy
     def after(self) -> str:
         return _CLAUSE_END.split(self._sides[1], maxsplit=1)[0]
 
-    @cached_property
+    @lazy
     def clause(self) -> str:
         """In "A and B cost 5 and 7" no clause says which is which."""
         whole = _IN_PARALLEL.search(self.sentence)
         return self.sentence if whole else f"{self.before}{self.text[self.start : self.end]}{self.after}"
 
-    @cached_property
+    @lazy
     def words(self) -> set[str]:
         return bag(self.clause)
 
-    @cached_property
+    @lazy
     def label(self) -> set[str]:
         """The words that name the value: those that lead up to it, and the one that follows."""
         leading = _EARLIER_AMOUNT.split(_ASIDE.sub("", self.before))[-1].split()[-_MOST_LEADING:]

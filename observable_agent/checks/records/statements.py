@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
+from observable_agent.checks.lazy import lazy
 from observable_agent.checks.records.field import name_words
 from observable_agent.checks.records.index import Cell, Named, Phrase, Records, phrases
 from observable_agent.checks.records.setting import COMPARED
@@ -112,11 +113,11 @@ class _Scope:
     text: str
     named: Named
 
-    @cached_property
+    @lazy
     def words(self) -> set[str]:
         return bag(self.text)
 
-    @cached_property
+    @lazy
     def places(self) -> dict[str, tuple[int, int]]:
         """Where each stem first stands, and each two neighbours joined."""
         found: dict[str, tuple[int, int]] = {}
@@ -273,7 +274,7 @@ class _Statements:
                 if thing <= part.words and self._own([cell], part):
                     yield Verdict(not said, cell)
 
-    @cached_property
+    @lazy
     def _payers(self) -> list[tuple[frozenset[str], Cell]]:
         found = []
         for cell in (cell for cells in self._values.values() for cell in cells):
@@ -282,19 +283,19 @@ class _Statements:
                 found.append((thing, cell))
         return found[:_MOST]
 
-    @cached_property
+    @lazy
     def _charges(self) -> list[list[Cell]]:
         return [cells for cells in self._records.columns.values() if _A_CHARGE.search(cells[0].field.name.lower())]
 
-    @cached_property
+    @lazy
     def _openers(self) -> set[str]:
         return {word for phrase in self._values for word in phrase[:1]}
 
-    @cached_property
+    @lazy
     def _state_words(self) -> set[Phrase]:
         return {cell.phrase for cell in self._states}
 
-    @cached_property
+    @lazy
     def _opinions(self) -> set[str]:
         """The words of prose in lists, such as reviews, which may say what a field denies."""
         listed = (cells for column, cells in self._records.columns.items() if None in column)

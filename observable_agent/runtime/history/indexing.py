@@ -48,10 +48,11 @@ def index(store: Store, state: State) -> None:
 
 def checked(state: State) -> dict[str, str]:
     """For the row of a run that has ended. This costs several times the rest, so it is kept apart."""
-    from observable_agent.checks.claims import claims, unfound
-    from observable_agent.checks.receipts import receipts
+    from observable_agent.checks.claims import unfound
+    from observable_agent.checks.findings import findings
 
-    return {"flags": "unfound" * unfound(receipts(state), claims(state)), "rules": checks.rules()}
+    found = findings(state)
+    return {"flags": "unfound" * unfound(found.receipts, found.claims), "rules": checks.rules()}
 
 
 def load(store: Store, run_id: str) -> State:

@@ -5,9 +5,9 @@ from operator import attrgetter
 
 from markupsafe import Markup
 
-from observable_agent.checks.claims import claims
+from observable_agent.checks.findings import findings
 from observable_agent.checks.marks import unsupported
-from observable_agent.checks.receipts import Source, receipts
+from observable_agent.checks.receipts import Source
 from observable_agent.log.state import State
 from observable_agent.views import summary
 from observable_agent.views.html.markdown import markdown
@@ -21,10 +21,10 @@ CONTEXT_CHARS = 60
 class Ending:
     def __init__(self, state: State) -> None:
         self._state, self.finished = state, state.finished
-        every = receipts(state)
+        found = findings(state)
+        every, sentences = found.receipts, found.claims
         self.tally = Counter(receipt.status for receipt in every)
         self.receipts = sorted(every, key=lambda receipt: receipt.status != "not_found")[:MAX_RECEIPTS]
-        sentences = claims(state)
         self.statuses = Counter(claim.status for claim in sentences)
         worst_first = ("unsupported", "doubtful", "supported")
         self.claims = [claim for status in worst_first for claim in sentences if claim.status == status][:MAX_RECEIPTS]

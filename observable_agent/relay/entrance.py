@@ -1,6 +1,7 @@
 """The relay's address. It is ready before anything slow is loaded: a request that comes early waits in the socket."""
 
 import os
+import re
 import secrets
 import socket
 from collections.abc import Iterator, Sequence
@@ -17,8 +18,8 @@ LENT: list["Entrance"] = []
 class Entrance:
     def __init__(self, command: Sequence[str] = (), named: Sequence[str] = ()) -> None:
         """`command` shows which .env files count, and `named` holds the --upstream options."""
-        files = upstreams.env_files(command)
-        found = upstreams.routes(os.environ, files, named, code_of(command))
+        files, code = upstreams.env_files(command), code_of(command)
+        found = upstreams.routes(os.environ, files, named, code)
         self.routes = {route.variable: route for route in found if route.usable}
         self.notes = [note for route in found for note in _notes(route)]
         """What the person may not expect."""
@@ -31,9 +32,15 @@ class Entrance:
         self.listener = listen()
         followed = {one.source for route in found for one in route.upstreams} if command else set()
         self._openings = {str(path): Opening(path) for path in files if str(path) in followed}
+        self._files = set(map(str, files))
+        self._names_a_loader = bool(self._files and re.search(r"dotenv|env[-_]file", "\n".join(code)))
 
-    def is_loaded(self, upstream: upstreams.Upstream) -> bool:
-        return upstream.source not in self._openings or self._openings[upstream.source].happened
+    def is_loaded(self, upstream: upstreams.Upstream) -> bool | None:
+        """None for a file of which neither the system nor the program's text tells."""
+        if upstream.source not in self._files:
+            return True
+        opened = self._openings[upstream.source].happened if upstream.source in self._openings else None
+        return True if opened is None and self._names_a_loader else opened
 
     @contextmanager
     def lent(self) -> Iterator[None]:

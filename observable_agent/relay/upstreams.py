@@ -32,6 +32,8 @@ _OWNERS = {
     r"AIza|AQ\.|ya29\.": "GOOGLE_GEMINI_BASE_URL",
 }
 """How those keys begin that show whose they are, each with its provider's variable if it has one."""
+_ISSUED = re.compile(r"(?>.*?(?:[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z]))){4}")
+"""A key that was drawn at random keeps changing between small letters, capitals and digits. A placeholder doesn't."""
 
 SEARCHED_FOLDERS = 60
 SEARCHED_ENTRIES = 500
@@ -87,17 +89,18 @@ class Route:
     def usable(self) -> bool:
         return all(is_address(upstream.url) for upstream in self.upstreams)
 
-    def upstream_for(self, keys: Iterable[str], is_loaded: Callable[[Upstream], bool] = bool) -> Upstream:
-        """The key shows best which file a program has loaded. `is_loaded` may know that one hasn't been."""
+    def upstream_for(self, keys: Iterable[str], is_loaded: Callable[[Upstream], bool | None] = bool) -> Upstream:
+        """The key shows best which file a program has loaded. `is_loaded` gives None where it can't tell."""
         sent, first = set(keys), self.upstreams[0]
         if self.default:
             return self._provider_for(sent)
         if holder := next((upstream for upstream in self.upstreams if upstream.keys & sent), None):
             return holder
         is_providers = {*map(owner_of, sent)} == {self.variable}
-        if is_providers and not any(map(is_loaded, self.upstreams)):
+        loaded = set(map(is_loaded, self.upstreams))
+        if is_providers and loaded == {False}:
             return Upstream(PROVIDERS[self.variable], "the provider")
-        is_stray = sent & self.other_keys and (first.keys or not any(map(is_loaded, self.upstreams)))
+        is_stray = (is_providers and not any(loaded)) or (sent & self.other_keys and (first.keys or loaded == {False}))
         if len({upstream.url for upstream in self.upstreams}) == 1 and not is_stray:
             return first
         raise self._unsure(
@@ -113,7 +116,7 @@ class Route:
                 f"The request's key may be for {gateway.address}, which {gateway.source} names, so it wasn't sent "
                 f"to {provider.address}."
             )
-        if any(owner_of(key) is not None or key not in self.in_sight for key in doubtful):
+        if any(owner_of(key) is not None or _ISSUED.match(key) or key not in self.in_sight for key in doubtful):
             raise self._unsure(f"The request's key may be another service's, so it wasn't sent to {provider.address}.")
         return provider
 

@@ -120,6 +120,54 @@ def test_another_services_key_never_goes_to_the_provider_by_default(leads):
     assert leads("sk-or-v1-abc", named=[GATEWAY]) == GATEWAY
 
 
+@pytest.mark.parametrize(
+    ("key", "passes"),
+    [
+        ("sk-Qm7xT2-vLp9RkZ_c4HwNaA", False),
+        ("sk-3f9a1c7be04d48a2b6c5d17e90f2a8b4", False),
+        ("7c1e42ab-90d3-4f6e-8a15-b2d90c3e7f41", False),
+        ("sk-proj-Qm7xT2vLp9RkZc4HwNaA", True),
+        ("sk-test-0123456789abcdef", True),
+        ("the-proxy-puts-the-real-key-in", True),
+    ],
+)
+def test_a_key_that_someone_else_issued_never_goes_to_the_provider_by_default(leads, key, passes):
+    """The program's own address may be in a vault, where we can't see it."""
+    for given in ({"environ": {"OPENAI_API_KEY": key}}, {"files": {"app/agent.py": f"OpenAI(api_key='{key}')"}}):
+        if passes:
+            assert leads(key, **given) == OPENAI
+        else:
+            with pytest.raises(UnsureError, match="Set OPENAI_BASE_URL"):
+                leads(key, **given)
+    assert leads(key, environ={"OPENAI_API_KEY": key, "OPENAI_BASE_URL": OPENAI}) == OPENAI
+
+
+@pytest.mark.parametrize(
+    ("command", "follows"),
+    [
+        ([], False),
+        (["python", "-c", "import openai"], False),
+        (["python", "-c", "from dotenv import load_dotenv"], True),
+        (["node", "--env-file=.env", "agent.js"], True),
+    ],
+)
+def test_a_file_that_may_never_be_loaded_does_not_get_the_providers_key(monkeypatch, tmp_path, command, follows):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={GATEWAY}")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(sys, "platform", "darwin")
+        entrance = Entrance(command)
+    entrance.listener.close()
+    route = entrance.routes["OPENAI_BASE_URL"]
+    assert route.upstream_for(["gateway-key"], entrance.is_loaded).url == GATEWAY
+    if follows:
+        assert route.upstream_for(["sk-proj-abc"], entrance.is_loaded).url == GATEWAY
+    else:
+        with pytest.raises(UnsureError):
+            route.upstream_for(["sk-proj-abc"], entrance.is_loaded)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says whether a file has been opened")
 def test_a_file_that_the_program_has_not_opened_gets_no_key_of_the_environments(provider, monkeypatch, tmp_path):
     monkeypatch.delenv("OPENAI_BASE_URL")

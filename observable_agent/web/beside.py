@@ -1,6 +1,7 @@
 """The page, beside a watched program. It is loaded only if someone opens its link, so until then it costs nothing."""
 
 import asyncio
+import secrets
 import select
 import socket
 import threading
@@ -9,31 +10,29 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
+from pydantic import SecretStr
+
 from observable_agent.config import Settings
 from observable_agent.errors import AgentError
 from observable_agent.relay.background import Background
 from observable_agent.relay.entrance import listen
-from observable_agent.web import entry
 
 LINGER_SECONDS = 1.5
 """For an open page to be sent the end of its run."""
 
 
 @contextmanager
-def page_beside(settings: Settings, group: str, say: Callable[[str], None]) -> Iterator[str | None]:
-    """Gives the link to the group's runs, or None if there can be no page."""
-    settings = settings.model_copy(update={"public": False})
-    try:
-        token = entry.owner_token(settings)
-    except AgentError as error:
-        say(f"There is no live page. {error}")
-        yield None
-        return
+def page_beside(settings: Settings, group: str, say: Callable[[str], None]) -> Iterator[str]:
+    """Gives the link to the group's runs."""
+    # Not the token that lasts: a tab goes on asking this port after we have left it, when anyone may listen there.
+    token = settings.owner_token or SecretStr(secrets.token_hex(24))
+    settings = settings.model_copy(update={"public": False, "owner_token": token})
+    fragment = urlencode({"group": group, "token": token.get_secret_value()})
     with listen() as listener:
         opened = threading.Event()
         background = Background("page", lambda: _serve(settings, listener, opened, say))
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/#{urlencode({'group': group, 'token': token})}"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/#{fragment}"
         finally:
             if opened.is_set():
                 time.sleep(LINGER_SECONDS)

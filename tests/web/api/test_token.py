@@ -15,6 +15,7 @@ from observable_agent.config import load_settings
 from observable_agent.errors import UsageError
 from observable_agent.web import entry, space
 from observable_agent.web.app import api_app
+from observable_agent.web.beside import page_beside
 from observable_agent.web.page import routes
 from tests.support.chat import MODEL, Say
 from tests.support.product import TOKEN, serving, until
@@ -63,6 +64,17 @@ def test_the_token_lasts_in_a_file_of_the_owners_alone(tmp_path):
     assert entry.owner_token(load_settings(public=True)) is None
     entry.token_file().write_text("\n")
     assert entry.owner_token(load_settings()) not in ("", token)
+
+
+def test_a_page_beside_a_program_has_a_token_that_ends_with_it():
+    """Its tab stays open, and goes on asking a port that anyone may take."""
+    tokens = []
+    for _ in range(2):
+        with page_beside(load_settings(), "group", print) as link:
+            tokens.append(link.rpartition("token=")[2])
+    assert len({*tokens, entry.owner_token(load_settings())}) == 3
+    with page_beside(load_settings(owner_token="mine"), "group", print) as link:
+        assert link.endswith("token=mine")
 
 
 def test_a_token_that_cannot_be_kept_names_the_variable():

@@ -36,6 +36,8 @@ class Secrets:
     """JSON keys whose values are secret, in lower case."""
     outward_rules: tuple[str, ...] = ()
     outward_keys: tuple[str, ...] = ()
+    encoded: frozenset[str] = frozenset()
+    """The known values in base64, as Basic authentication sends them. As rules, they would be slow to compile."""
 
     @staticmethod
     def of(settings: Settings | None = None) -> "Secrets":
@@ -54,9 +56,9 @@ class Secrets:
     def knowing(self, *values: str, chosen: bool = False) -> "Secrets":
         """With keys that came another way than by the environment, as in a header."""
         bare = (re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip()) for value in values)
-        return self._adding(
-            patterns.for_value(value) for value in bare if variables.is_distinctive(value, chosen=chosen)
-        )
+        known = [value for value in bare if variables.is_distinctive(value, chosen=chosen)]
+        encoded = self.encoded.union(*map(patterns.in_base64, known))
+        return replace(self._adding(map(patterns.for_value, known)), encoded=encoded)
 
     def with_variables(self, environment: Mapping[str, str]) -> "Secrets":
         """With the secrets among more variables, such as those of a .env file."""
@@ -93,6 +95,10 @@ class Secrets:
                 if match[group]:
                     mask = f'"{MASK}"' if group == "json" else MASK
                     yield Found(*match.span(group), *match.span(), mask, keyed="nested" in groups)
+        for form in self.encoded if len(text) - start > patterns.SHORTEST_ENCODED else ():
+            end = start
+            while (at := text.find(form, end)) >= 0:
+                yield Found(at, end := at + len(form), at, end)
 
     def undecided(self, text: str, start: int = 0) -> int:
         """From here on, what is found may depend on text that is still to come."""
@@ -100,6 +106,13 @@ class Secrets:
         for rule in self._unending:
             if match := rule.search(text, start, partial=True):
                 first = min(first, match.start())
+        word = text[start:].rpartition(" ")[2]
+        for form in self.encoded:
+            at = word.find(form[0], -len(form)) if form[0] in word else -1
+            while at >= 0 and not form.startswith(word[at:]):
+                at = word.find(form[0], at + 1)
+            if at >= 0:
+                first = min(first, len(text) - len(word) + at)
         return first
 
     def _adding(self, rules: Iterable[str], keys: Iterable[str] = ()) -> "Secrets":

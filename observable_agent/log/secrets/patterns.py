@@ -1,6 +1,7 @@
 """The patterns that find secrets. Where one has a group named `secret` or `json`, only that group is masked."""
 
-from collections.abc import Iterable
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import regex
@@ -8,6 +9,8 @@ import regex
 from observable_agent.log.text import well_formed
 
 MASK = "[masked]"
+SHORTEST_ENCODED = 8
+"""In bytes. The base64 of a shorter value would turn up in pictures by chance."""
 
 _STARTS = r"(?<![A-Za-z0-9](?<!\\[nrt]|%[0-9A-Fa-f]{2}))"
 """Not in the middle of a word, though it may follow an escape."""
@@ -59,6 +62,13 @@ def for_value(value: str) -> str:
         head = max(len(value) // 3, 16)
         return rf"{''.join(spelled[:head])}(?:{''.join(spelled[head:])}|[\w/+=-]*+)"
     return pattern if len(value) >= 8 else rf"{_STARTS}{pattern}(?![A-Za-z0-9])"
+
+
+def in_base64(value: str) -> Iterator[str]:
+    """The characters that the value alone decides, for each of the three places in a group at which it can begin."""
+    if len(data := well_formed(value).encode()) >= SHORTEST_ENCODED:
+        for before, first in enumerate((0, 2, 3)):
+            yield b64encode(bytes(before) + data)[first : (before + len(data)) * 4 // 3].decode()
 
 
 def for_variable(name: str, value: str) -> str:

@@ -1,4 +1,5 @@
 import json
+from base64 import b64decode, b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -79,6 +80,16 @@ def test_a_password_that_any_text_may_hold_is_masked_only_beside_its_name(monkey
 def test_a_long_key_is_masked_even_if_its_end_was_cut_off():
     secrets = Secrets().knowing(key := f"sk-{VALUE}{VALUE[::-1]}")
     assert secrets.mask(f"{key}-next, {key[:-1]}\n[Cut]") == "[masked]-next, [masked]\n[Cut]"
+
+
+@pytest.mark.parametrize("user", ["", "me:", "api:", "ann@x.co:", "user:"])
+@pytest.mark.parametrize("after", ["", ":", ":X"])
+def test_a_secret_is_found_in_base64_as_basic_authentication_sends_it(user, after):
+    secrets, header = Secrets().knowing(VALUE), b64encode(f"{user}{VALUE}{after}".encode()).decode()
+    before, rest = secrets.mask(f"401 for Basic {header}").removeprefix("401 for Basic ").split("[masked]")
+    assert user.encode().startswith(b64decode(before[: len(before) // 4 * 4]))
+    assert len(rest) <= 8 and len(before) <= len(user) * 4 // 3 + 1
+    assert secrets.mask(other := b64encode(f"{user}{VALUE[::-1]}".encode()).decode()) == other
 
 
 def test_a_key_of_digits_is_not_cut_out_of_longer_numbers():

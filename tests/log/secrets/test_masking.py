@@ -1,5 +1,6 @@
 import asyncio
 import json
+from base64 import b64encode
 from itertools import pairwise
 
 import pytest
@@ -25,6 +26,7 @@ PARTS = [
         KEY[:9],
         KEY[:20],
         KEY.replace("/", "%2F"),
+        b64encode(f"api:{KEY}".encode()).decode(),
         GITHUB,
         "ghp_",
         "83920174",

@@ -162,6 +162,24 @@ def test_a_model_that_loops_on_recorded_results_is_stopped(model):
     assert (fork.outcome, len(fork.steps)) == ("limit", 4)
 
 
+@pytest.mark.parametrize(
+    ("format", "settings"),
+    [
+        ("responses", {"tools": [{"type": "mcp", "server_label": "shop", "require_approval": "never"}]}),
+        ("anthropic", {"mcp_servers": [{"type": "url", "name": "shop", "url": "http://127.0.0.1:9/mcp"}]}),
+        ("gemini", {"tools": [{"mcpServers": [{"name": "shop"}]}]}),
+    ],
+)
+def test_the_provider_is_not_asked_to_call_the_programs_mcp_server_again(model, format, settings):
+    model.script = lambda _: Turn("Refunded.")
+    run = watched(format, settings=settings)
+    with pytest.raises(UsageError, match="MCP server"):
+        Ours().fork(run, 1)
+    with pytest.raises(UsageError, match="MCP server"):
+        Ours().tries(run, 1, times=2)
+    assert len(model.heard) == 1
+
+
 def test_nothing_is_sent_if_the_variable_leads_elsewhere_now(model, monkeypatch):
     run = watched()
     with another_provider() as other:

@@ -5,6 +5,7 @@ from observable_agent.log import events as ev
 from observable_agent.log.state import State
 from observable_agent.relay.reach import Reach, reach
 from observable_agent.runtime.standing_in.requests import UNREADABLE, first_request, last_request
+from observable_agent.wire.history import Json
 
 DAMAGED = "The program's request can't be rebuilt from this run. Watch the program again."
 _ALIKE = {"openai", "compatible"}
@@ -42,6 +43,19 @@ def reach_for(state: State, went_to: str | None, *, from_file: bool = False) -> 
                 "The provider keeps this conversation, and a fork would write into the original. "
                 "Have the program chain by previous_response_id, or send its history, and watch it again."
             )
-        return reach(written.sent, written.body, went_to, from_file=from_file or state.imported)
+        found = reach(written.sent, written.body, went_to, from_file=from_file or state.imported)
+        if _has_mcp_server(written.body):
+            raise UsageError(
+                "The provider itself calls this program's MCP server, so a fork could do that work twice, unasked. "
+                "To go ahead, fork it with its program (-- COMMAND), and point that at test data."
+            )
+        return found
     except UNREADABLE:
         raise UsageError(DAMAGED) from None
+
+
+def _has_mcp_server(body: Json) -> bool:
+    """Even one that needs approvals: the request may hold one. The provider's own tools act on nothing."""
+    tools = body.get("tools") or ()
+    named = (one.get(name) for one in (body, *tools) for name in ("mcp_servers", "mcpServers"))
+    return any(named) or any(tool.get("type") == "mcp" for tool in tools)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
@@ -14,6 +15,8 @@ from observable_agent.relay import likeness
 from observable_agent.relay.likeness import Form, Ignore
 from observable_agent.relay.question import Question, read_question
 from observable_agent.relay.traffic import Canned, Inbound
+from observable_agent.wire.failures import Failure
+from observable_agent.wire.recasting import reply_in
 
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
@@ -68,6 +71,11 @@ class Replayer:
             raise UsageError("A request of the recording can't be read: it is damaged. Record it again.") from None
         times = Counter(openings)
         self._twins = [one for at, queue in enumerate(self._due) if times[openings[at]] > 1 for one in queue]
+        self._first_replies = dict(
+            _named_reply(queue[0], opening)
+            for queue, opening in zip(self._due, openings, strict=True)
+            if times[opening] > 1
+        )
 
     @property
     def calls(self) -> list[ev.Call]:
@@ -139,9 +147,15 @@ class Replayer:
         for one in (one for one in self._twins if not (one.served or self.divergence)):
             sent = one.attempt.sent
             one.nameless = one.nameless or likeness.form_of(sent.format, sent.path, one.attempt.body, (), self._ignore)
-            if one.nameless.whole == live.whole and not self._other_id(one.nameless, live):
+            if self._unlinked(one.nameless) == self._unlinked(live) and not self._other_id(one.nameless, live):
                 return one
         return None
+
+    def _unlinked(self, form: Form) -> tuple[object, str | None]:
+        """A chained request that names one of those replies goes by what the reply says."""
+        if not (named := form.asked.continues) or named not in self._first_replies:
+            return form.whole, None
+        return json.dumps(form.whole, sort_keys=True).replace(named, ""), self._first_replies[named]
 
     def _advance(self, one: Recorded) -> None:
         next(queue for queue in self._due if one in queue).remove(one)
@@ -176,6 +190,15 @@ class Replayer:
 
     def _live(self, question: Question) -> Form:
         return likeness.form_of(question.format, question.envelope["path"], question.body, self._issued, self._ignore)
+
+
+def _named_reply(one: Recorded, opening: str) -> tuple[str | None, str]:
+    """The provider's id for the reply, and all that was asked and answered."""
+    with suppress(Failure, *WRONG_SHAPE):
+        if received := one.attempt.received:
+            reply, name = reply_in(one.attempt.sent.format, received.body)
+            return name, json.dumps([opening, reply.text, [(call.tool, call.arguments) for call in reply.calls]])
+    return None, ""
 
 
 def masked_call(calls: list[ev.Call]) -> ev.Call | None:

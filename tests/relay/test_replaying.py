@@ -70,7 +70,7 @@ def test_conversations_are_answered_in_any_order_even_if_they_began_alike(provid
     assert replayer.divergence is None
 
 
-@pytest.mark.parametrize("format", ["chat", "anthropic stream", "gemini"])
+@pytest.mark.parametrize("format", ["chat", "responses chain", "anthropic stream", "gemini"])
 def test_the_same_task_with_other_results_may_come_in_another_order(provider, format):
     def program(*users):
         return [Agent(format, tool=lambda town, name=name: f"48,210, for {name}").run() for name in users]
@@ -81,6 +81,20 @@ def test_the_same_task_with_other_results_may_come_in_another_order(provider, fo
     with replayed(runs) as changed:
         program("Bob", "Bob")
     assert (swapped.divergence, "-48,210, for Ann" in str(changed.divergence)) == (None, True)
+
+
+def test_a_request_that_names_the_reply_to_another_task_is_a_difference(provider):
+    def program(named):
+        replies = [send("POST", "/responses", json={"input": task}).json()["id"] for task in ("Ann", "Ann", "Bob")]
+        send("POST", "/responses", json={"input": "Go on.", "previous_response_id": replies[named]})
+
+    provider.script = lambda _: Turn(ANSWER)
+    runs = recorded(lambda: program(0))
+    with replayed(runs) as twin:
+        program(1)
+    with replayed(runs) as other:
+        program(2)
+    assert (twin.divergence, other.divergence.step) == (None, 2)
 
 
 def test_ids_of_the_programs_own_are_no_difference_but_results_that_changed_places_are(provider):

@@ -28,6 +28,8 @@ from observable_agent.batch.report import accuracy
         ("15%", "0.15"),
         ("0.15", "15 percent"),
         ("0.75", "3/4"),
+        ("45365", "It opened on March 14, 2024."),
+        ("45365", "45,365"),
         ("0.75", "0.75, or 75%"),
         ("0.3", "0.30000000000000004"),
         ("1972", "He was born on 2 March 1972."),
@@ -106,3 +108,8 @@ def test_any_text_can_be_graded(answer, expected):
 def test_the_interval_is_wide_even_at_the_ends(correct, graded, low, high):
     found = accuracy(correct, graded)
     assert (found.low, found.high) == pytest.approx((low, high), abs=1e-4)
+
+
+@pytest.mark.parametrize("answer", ["March 15, 2024", "March 2024", "March 14", "It wasn't on 2024-03-14."])
+def test_a_spreadsheets_serial_number_stands_for_its_own_day_only(answer):
+    assert not is_correct(answer, "45365")

@@ -2,6 +2,7 @@
 
 import decimal
 import re
+from datetime import date, timedelta
 
 from observable_agent.batch.grading import json_values
 from observable_agent.batch.grading.amounts import amount, same_amount
@@ -43,8 +44,10 @@ def _matches(answer: str, expected: str, task: str, choices: list[str]) -> bool:
         return _verdict(stance) == verdict
     if len(bare) == 1 and bare.isascii() and bare.isalpha():
         return _letter(stance) == bare.upper()
-    if whole := [date for date in dates(bare) if date.end - date.start == len(bare)]:
+    if whole := [one for one in dates(bare) if one.end - one.start == len(bare)]:
         return _is_stated(stance, [(one.start, one.end) for one in dates(text) if _same_date(whole[0], one)])
+    if (day := _serial_day(bare)) and (spans := [(one.start, one.end) for one in dates(text) if day in one.readings]):
+        return _is_stated(stance, spans)
     if number := amount(bare := bare.removeprefix("+")):
         bold = {one.text for stressed in _BOLD.findall(answer) for one in numbers(stressed)}
         return any(same_amount(number, bare, one, stance.text) for one in final_numbers(stance, task, number, bold))
@@ -114,3 +117,11 @@ def _same_date(expected: Date, given: Date) -> bool:
         for a in expected.readings
         for b in given.readings
     )
+
+
+def _serial_day(expected: str) -> Day | None:
+    """A spreadsheet may save a date as its count of days, 45365. No answer gives just that day by chance."""
+    if not re.fullmatch(r"[1-9]\d{4}", expected):
+        return None
+    day = date(1899, 12, 30) + timedelta(int(expected))
+    return Day(day.year, day.month, day.day)

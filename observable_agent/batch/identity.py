@@ -12,8 +12,9 @@ from observable_agent import __version__, config
 from observable_agent.batch.compare import Key, task_keys
 from observable_agent.batch.makeup import makeup
 from observable_agent.batch.report import report
-from observable_agent.batch.schemas import Task
+from observable_agent.batch.schemas import Makeup, Task
 from observable_agent.log.secrets import Masker, Secrets
+from observable_agent.models.age import dated
 from observable_agent.runtime.options import options_for
 from observable_agent.runtime.service import Service
 from observable_agent.store import batches
@@ -28,19 +29,20 @@ _OF_A_TOOL = {"name", "description", "parameters", "repeatable"}
 class Opened:
     batch: Batch
     doubt: str | None = None
-    """Why the runs of a finished batch weren't reused."""
+    """Why the runs of an earlier batch weren't reused."""
 
 
 def open_batch(service: Service, name: str, tasks: Sequence[Task], *, reuse: bool | None = None) -> Opened:
     """An edited file is a new batch, which takes over the runs of the tasks that it still has.
 
-    Unless `reuse` says otherwise, an unfinished batch is taken up, and a finished one only if nothing can have changed.
+    Unless `reuse` says otherwise, an unfinished batch is taken up unless its tools' code has changed, and a finished
+    one only if nothing can have.
     """
     model, base_url = service.setup.choose_model(None)
     name, secrets = plain(name), Secrets.of(service.settings)
     tasks = [Task(**{field: Masker(secrets).data(value) for field, value in task}) for task in tasks]
     data = [task.model_dump_json() for task in tasks]
-    agent, made_with = _agent(service, model), makeup(service, model, tasks[-1].trial or 1).model_dump_json()
+    agent, made_with = _agent(service, model), makeup(service, model, tasks[-1].trial or 1)
     content = f"{agent}:{_digest(data)}"
 
     def latest(connection: Connection) -> Batch | None:
@@ -49,7 +51,7 @@ def open_batch(service: Service, name: str, tasks: Sequence[Task], *, reuse: boo
 
     with service.store.database.read() as connection:
         judged = latest(connection) if reuse is None else None
-    doubt = _doubt(service, judged, base_url) if judged else None  # it may read every log, so it holds no lock
+    doubt = _doubt(service, judged, made_with, base_url) if judged else None  # it may be slow, so it holds no lock
     with service.store.database.write(exclusive=True) as connection:
         batch = None if reuse is False else latest(connection)
         if batch != judged:  # another launch has just made it
@@ -57,17 +59,22 @@ def open_batch(service: Service, name: str, tasks: Sequence[Task], *, reuse: boo
         if doubt or not (batch and batch.fingerprint.startswith(content)):
             rows = _rows(connection, batch) if batch and not doubt else {}
             contents = [_carried(line, rows.get(key)) for line, key in zip(data, task_keys(tasks), strict=True)]
-            batch = batches.create(connection, name, plain(model), f"{content}:{__version__}", contents, made_with)
+            batch = batches.create(
+                connection, name, plain(model), f"{content}:{__version__}", contents, made_with.model_dump_json()
+            )
         batches.attend(connection, batch.id)
         return Opened(batch, doubt)
 
 
-def _doubt(service: Service, batch: Batch, base_url: str | None) -> str | None:
+def _doubt(service: Service, batch: Batch, today: Makeup, base_url: str | None) -> str | None:
     """A tool's result can rest on any module, file, server or page. Only the calculator's rests on nothing.
 
     It is all of the runs or none: to keep just those that called no tool would favour them more with each launch.
     """
     found = report(service.store, batch.id)
+    then = found.made_with.code if found.made_with else {}
+    if changed := [file for file, digest in then.items() if today.code.get(file, digest) != digest]:
+        return _anew(f"{changed[0]} has changed since batch {batch.id} began")
     if found.status != "finished":
         return None
     with service.store.database.read() as connection:
@@ -85,9 +92,15 @@ def _doubt(service: Service, batch: Batch, base_url: str | None) -> str | None:
         why = "its headers may have changed"  # a gateway's can choose the model, and their values aren't kept
     elif not batch.fingerprint.endswith(f":{__version__}"):
         why = "another release of Observable Agent ran it"
+    elif dated(batch.model, service.settings.model_copy(update={"base_url": base_url})) >= int(batch.created):
+        why = "its model may have been replaced since"
     else:
         return None
-    return f"Every row runs anew. Batch {batch.id} is finished, but {why}. --reuse would keep its results."
+    return _anew(f"batch {batch.id} is finished, but {why}")
+
+
+def _anew(why: str) -> str:
+    return f"Every row runs anew: {why}. --reuse would keep its results."
 
 
 def _agent(service: Service, model: str) -> str:

@@ -2,6 +2,7 @@ import csv
 import json
 import signal
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -11,10 +12,11 @@ from observable_agent.batch.report import entries
 from observable_agent.batch.report import report as stored_report
 from observable_agent.config import load_settings
 from observable_agent.errors import UsageError
+from observable_agent.models.age import dated
 from observable_agent.store import batches, open_store
 from observable_agent.views import summary
 from tests.batch.doubling import asked, batch, doubling, each_once, except_at, outcomes, place, report, write_tasks
-from tests.support.chat import DAILY_QUOTA, ChatServer, Fail, Say, calc
+from tests.support.chat import DAILY_QUOTA, MODEL, ChatServer, Fail, Say, calc
 from tests.support.product import background, until
 
 PER_MINUTE = Fail(429, {"error": {"message": "Rate limit reached on requests per minute (RPM)"}})
@@ -296,6 +298,37 @@ def test_an_unfinished_batch_carries_on_whatever_it_called_and_a_finished_one_if
     chat.script = script
     assert report(file, *lookup)["id"] == report(file, *lookup, "--reuse")["id"] == paused["id"]
     assert asked(chat) == each_once(2) + Counter([(2, 1)])
+
+
+def test_an_unfinished_batch_runs_anew_once_a_module_of_its_tools_has_changed(chat, tmp_path, lookup):
+    lookup[1].write_text('import figures\n\ndef look() -> str:\n    """Look."""\n    return figures.VALUE\n')
+    (tmp_path / "figures.py").write_text("VALUE = '2'")
+    script, file = chat.script, write_tasks(tmp_path, 2)
+    chat.script = lambda body: DAILY_QUOTA if place(body) == (2, 1) else script(body)
+    paused = report(file, *lookup)
+    (tmp_path / "figures.py").write_text("VALUE = '33'")
+    assert report(file, *lookup, "--reuse")["id"] == paused["id"]
+    again = batch(file, *lookup)
+    assert "figures.py has changed" in again.stderr
+    assert (asked(chat)[1, 1], "Skipping" in again.stderr) == (2, False)
+
+
+def test_a_finished_batch_runs_anew_if_its_server_has_a_newer_model_of_that_name(chat, tmp_path):
+    chat.script, file = doubling, write_tasks(tmp_path, 1)
+    ours = {"id": f"{MODEL.partition(':')[2]}:latest", "created": 1000}
+    chat.models = [ours, {"id": "another", "created": time.time() + 60}]
+    assert report(file)["id"] == report(file)["id"]
+    ours["created"] = int(time.time()) + 1
+    assert "its model may have been replaced" in batch(file).stderr
+    chat.models = [{"id": "whatever-is-loaded.gguf", "created": int(time.time()) + 60}]
+    assert "its model may have been replaced" in batch(file).stderr
+    assert len(stored_runs()) == 3
+
+
+def test_a_model_in_a_file_is_as_old_as_the_file(tmp_path):
+    (file := tmp_path / "tuned.gguf").write_bytes(b"GGUF")
+    assert dated(f"local:{file}", load_settings()) == file.stat().st_mtime
+    assert dated("local", load_settings()) == 0
 
 
 def test_a_finished_batch_of_another_release_runs_anew(chat, tmp_path, monkeypatch):

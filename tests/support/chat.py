@@ -58,6 +58,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script = script
         self.requests = []
+        self.models = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.env = {"OBSERVABLE_AGENT_MODEL": MODEL, "OBSERVABLE_AGENT_BASE_URL": self.url}
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -70,6 +71,11 @@ class ChatServer(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+    def do_GET(self):
+        self.send_response(200 if self.server.models else 501)
+        self.end_headers()
+        self.wfile.write(json.dumps({"data": self.server.models}).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -248,7 +248,7 @@ async def stop(store: Store, run_id: str) -> None:
     while (row := await patiently_in_thread(partial(store.row, run_id))).outcome is None:
         if row.group_id and row.status == "running":
             raise ConflictError("This run is another program's, which we only watch. Stop that program.")
-        stopped = ev.RunFinished(outcome="cancelled", message="Stopped. The steps so far are kept, and it can resume.")
+        stopped = ev.RunFinished(outcome="cancelled", message="The steps so far are kept, and the run can resume.")
         [event] = stamp([stopped], run_id, row.head)
         try:
             await store.append([event])

@@ -24,6 +24,8 @@ from observable_agent.views.html.timeline import Timeline
 Frame = str | dict[str, Any]
 _LONG_TEXT = re.compile(r">([^<]{60,})")
 
+_ENDED = {"answered": "The answer is ready.", "waiting": "A call waits for a decision."}
+
 
 class Frames:
     def __init__(self, timeline: Timeline) -> None:
@@ -64,10 +66,9 @@ class Frames:
         # The answer goes first, so that words selected in the reply can be selected again in it.
         end = self._put("end", timeline.end())
         steps = [frame for step in timeline.state.steps[-2:] for frame in self._step(step) + self._bar(step)]
-        said = "The answer is ready." if timeline.outcome == "answered" else f"The run ended: {timeline.outcome}."
         if timeline.outcome == "waiting" and (step := timeline.state.open_step()):  # only now can it be decided
             steps += [frame for index in range(len(step.calls)) for frame in self._call(step, index)]
-            said = "A call waits for a decision."
+        said = _ENDED.get(timeline.outcome) or f"{wording.trouble(timeline.state.finished)}."
         return [*end, *steps, {"say": said}]
 
     def _changes(self, event: ev.Event) -> list[Frame]:

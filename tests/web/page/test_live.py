@@ -106,6 +106,8 @@ def test_stop_keeps_the_steps_and_resume_and_a_follow_up_carry_on(site, page):
         expect(page.get_by_text("Half a thought")).to_be_visible()
         press(page, "Stop")
         expect(page.locator(".trouble")).to_contain_text("Stopped")
+        assert page.locator(".trouble").inner_text().count("Stopped") == 1
+        expect(page.locator("#announcer span").last).to_have_text("Stopped.")
         expect(page.locator(".passage").last).to_contain_text("unfinished")
     site.chat.script = [Fail(400), Say("It is 4."), Say("Twice that is eight.")]
     press(page, "Resume")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from observable_agent.log.events import Observation
+from observable_agent.log.events import Observation, ToolSpec
 from observable_agent.tools.reading.excerpts import framed
 from observable_agent.tools.results import fitted
 from tests.checks.runs import call, checked, statuses
@@ -29,6 +29,23 @@ def test_a_result_is_only_as_good_as_the_numbers_passed_in(tool, arguments, text
     assert statuses("151", call(tool, arguments, text), tools=[]) == [("151", "not_found")]
     (receipt,) = checked(answer, call(tool, arguments, text), task="With 151, 37 and 3.", tools=[])
     assert receipt.status == ("quoted" if tool in ("convert", "loan", "vat") else "computed")
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "value", "status"),
+    [
+        ("f", {"type": "number"}, 451, "not_found"),
+        ("reading", {"anyOf": [{"type": "number"}, {"type": "null"}]}, 4.5, "not_found"),
+        ("f", {"type": "number"}, 77, "quoted"),
+        ("account", {"type": "integer"}, 451, "quoted"),
+        ("season", {"type": "number"}, 3, "quoted"),
+        ("days", {"type": "number"}, 30, "quoted"),
+        ("user_id", {"type": "number"}, 451, "quoted"),
+    ],
+)
+def test_a_parameter_that_takes_fractions_is_a_quantity_whatever_its_name(name, schema, value, status):
+    tool = ToolSpec(name="tool", description="", parameters={"properties": {name: schema}})
+    assert statuses("232.8", call("tool", {name: value}, "232.8"), task="77?", tools=[tool]) == [("232.8", status)]
 
 
 def test_an_unsound_result_cannot_feed_another_tool():

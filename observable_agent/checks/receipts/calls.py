@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import permutations
@@ -26,6 +27,7 @@ _QUANTITY = re.compile(
     r"|principal|income|salary|quantity|qty|weight|height|width|length|radius|area|distance|speed|temp|temperature"
     r"|net|gross|tax|fee|budget|wage|revenue)\b"
 )
+_SPAN = re.compile(r"(?i)(?:second|minute|hour|day|week|month|year)s")
 _DONE = re.compile(
     r"""\b(?:refunded|charged|paid|sent|transferred|credited|debited|booked|reserved|ordered|placed|issued|created
     |scheduled|updated|applied|added|cancell?ed|confirmed|approved|processed|succe(?:ss|eded|ssful|ssfully)|ok|done
@@ -58,7 +60,7 @@ def is_refusal(text: str) -> bool:
     return len(text) < _SHORT and bool(_NOT_DONE.search(text))
 
 
-def calculation(arguments: dict[str, Any], text: str) -> Calculation | None:
+def calculation(arguments: dict[str, Any], text: str, schema: dict[str, Any]) -> Calculation | None:
     """None for a look-up: an id, a page number or a year selects a result, and adds nothing to it."""
     passed = [
         (name, value)
@@ -73,6 +75,8 @@ def calculation(arguments: dict[str, Any], text: str) -> Calculation | None:
     if not 0 < len(results) <= _FEW:
         return None
     amounts = [value for name, value in passed if _is_amount(name, value)]
+    if not amounts and len(results) == 1:
+        amounts = [value for name, value in leaves(_measures(arguments, schema)) if (name, value) in passed]
     # Row 2 of coach 3 may have 6 seats by chance.
     if _EXPRESSION.search(inputs) or ((amounts or max(given) > _SMALL) and _follows(given, results)):
         return Calculation(inputs, certain=True)
@@ -101,6 +105,18 @@ def _is_amount(name: str, value: str) -> bool:
     """A number under any other name is taken for a key, and a span of time for how far to look."""
     unit = UNITS.get(name.rpartition(" ")[2], NONE) - DURATION - {"week", "month", "year"}
     return bool(re.fullmatch(r"[-$€£]?[\d,.]+%?", value) and (unit or _QUANTITY.search(name)))
+
+
+def _measures(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Those whose parameters take fractions, as no key does. JavaScript's all do, so a small count is left out."""
+    measures = {}
+    for name, value in arguments.items():
+        if isinstance(value, int | float) and (value % 1 or abs(value) > _SMALL) and not _SPAN.search(name):
+            with suppress(LookupError, TypeError, AttributeError):  # a schema is anyone's JSON
+                declared = schema["properties"][name]
+                if any(one.get("type") == "number" for one in declared.get("anyOf", [declared])):
+                    measures[name] = value
+    return measures
 
 
 def _follows(given: list[Decimal], results: list[Number]) -> bool:

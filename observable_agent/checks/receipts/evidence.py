@@ -126,7 +126,7 @@ def _observation(step: int, index: int, one: CallState) -> Passage | None:
     if result.origin == "edited":
         return replace(passage, text=text, fields=found)
     with localcontext(ARITHMETIC):
-        worked = None if result.url else calculation(call.arguments, text)
+        worked = None if result.url else calculation(call.arguments, text, one.spec.parameters if one.spec else {})
     text = blank(text, echoes(call, text, from_a_page=bool(result.url), found=None if worked else found))
     found = [field for field in found if text[field.start : field.end].strip("\1") or field.start == field.end]
     return replace(passage, text=text, fields=found, calculation=worked)

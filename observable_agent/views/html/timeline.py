@@ -44,6 +44,7 @@ class Timeline:
     """The reader may also carry it on: fork, resume or decide."""
     links: bool = True
     """Its sources can be reached from where the reader is."""
+    imported: bool = False
 
     def __post_init__(self) -> None:
         self._marker = Marker(self.state)

@@ -24,7 +24,8 @@ def timeline_for(service: Service, lens: Lens, controls: Controls) -> Timeline:
     state = fold(lens.read())
     row = service.store.row(state.id)
     carries = controls == "own" and bool(lens.caller and lens.caller.carries_on(row))
-    return Timeline(state, controls, running=row.status == "running" or row.head > state.seq, carries=carries)
+    running = row.status == "running" or row.head > state.seq
+    return Timeline(state, controls, running=running, carries=carries, imported=row.imported)
 
 
 def head_of(seq: int, status: str) -> str:

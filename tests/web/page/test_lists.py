@@ -26,6 +26,7 @@ def test_the_history_searches_and_filters(site, page):
 
 def test_a_run_is_exported_deleted_and_imported_even_if_cut(site, page, tmp_path):
     page.goto(site.finished("Travelling", Say("Back again.")))
+    expect(page.locator(".task .about")).not_to_contain_text("imported")
     press(page, "Export")
     with page.expect_download() as download:
         press(page, "Run file (.jsonl)")
@@ -45,6 +46,7 @@ def test_a_run_is_exported_deleted_and_imported_even_if_cut(site, page, tmp_path
     expect(page.locator("#problem")).to_contain_text("Line 1")
     bring(data)
     expect(answer(page)).to_have_text("Back again.")
+    expect(page.locator(".task .about")).to_contain_text("imported")
     bring(data[:-20])
     expect(page.locator("#warning")).to_contain_text("cut short")
     ended(page, "interrupted")

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from w3lib.encoding import read_bom
 
+CUT = "\n[Cut at "
+"""Begins the note that ends a result which was too long."""
+
 
 def decoded(data: bytes, *, whole: bool = True) -> str:
     """UTF-8, or what a byte-order mark says. Unless it is `whole`, a character that a cut has split is left off."""

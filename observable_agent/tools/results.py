@@ -14,7 +14,7 @@ from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic_core import to_jsonable_python
 
 from observable_agent.log.events import Observation, outcome_of
-from observable_agent.log.text import well_formed
+from observable_agent.log.text import CUT, well_formed
 from observable_agent.tools.tool import nothing
 
 MAX_RESULT_CHARS = 20_000
@@ -62,7 +62,7 @@ def fitted(observation: Observation) -> Observation:
         start, end = material or (0, len(text))
         whole = "" if cut else f" of {len(text)}"
         material, cut = (min(start, MAX_RESULT_CHARS), min(end, MAX_RESULT_CHARS)), True
-        text = f"{text[:MAX_RESULT_CHARS]}\n[Cut at {MAX_RESULT_CHARS}{whole} characters. Ask for less.]"
+        text = f"{text[:MAX_RESULT_CHARS]}{CUT}{MAX_RESULT_CHARS}{whole} characters. Ask for less.]"
     return observation.model_copy(
         update={
             "text": text,

@@ -15,12 +15,14 @@ from observable_agent.log.secrets.echoes import Echoes
 from observable_agent.log.secrets.finding import Found, Secrets, covered, merged
 from observable_agent.log.secrets.patterns import MASK
 from observable_agent.log.secrets.responses import split_response, spread_texts
+from observable_agent.log.text import CUT
 
 R = TypeVar("R", bound=BaseModel)
 
 HARMLESS_CHARS = 7
-"""If a reply breaks off where a secret may have begun, so much of that is kept."""
+"""If a reply breaks off, or a result is cut, where a secret may have begun, so much of that is kept."""
 _CONTEXT_CHARS = 64
+_CUT_CHARS = 100
 _NAMES = frozenset(
     {"type", "run_id", "parent", "group", "id", "tool", "name", "model", "served_by", "request_hash"}
     | {"outcome", "origin", "channel", "thought_kind", "kind", "decision", "by"}
@@ -184,13 +186,16 @@ class Masker:
             elif one.keyed:
                 self._remember(text[one.start : one.end])
         found += self._echoes.find(text, start)
-        if (
-            broken_off
-            and len(text) - (doubt := self.secrets.undecided(text, start)) > HARMLESS_CHARS
-            and (not _HOST.fullmatch(text, doubt))
-        ):
-            found.append(Found(doubt, len(text), doubt, len(text)))
+        if broken_off:
+            found += self._begun(text, start)
+        elif (cut := text.rfind(CUT, -_CUT_CHARS)) > 0:
+            found += self._begun(text[:cut], max(start, cut - _CUT_CHARS))
         return [one for one in merged(text, found) if one.start >= start]
+
+    def _begun(self, text: str, start: int) -> Iterator[Found]:
+        doubt = self.secrets.undecided(text, start)
+        if len(text) - doubt > HARMLESS_CHARS and not _HOST.fullmatch(text, doubt):
+            yield Found(doubt, len(text), doubt, len(text))
 
     def _release(self, stream: _Stream) -> str:
         text, start = stream.text, stream.sent

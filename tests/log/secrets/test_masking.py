@@ -13,6 +13,7 @@ from observable_agent.log import runfile
 from observable_agent.log.secrets import Masker, Secrets, for_export
 from observable_agent.log.state import fold
 from observable_agent.log.writing import Log, stamp
+from observable_agent.tools.results import MAX_RESULT_CHARS, fitted
 from tests.support.chat import Say
 from tests.support.product import cli
 from tests.support.scripts import answers, calls, of_type, scripted, started
@@ -92,6 +93,17 @@ async def test_another_channel_may_speak_in_the_middle_of_a_secret():
 async def test_a_reply_that_breaks_off_keeps_no_long_start_of_a_secret(text, kept):
     events = [*pieces(text, [8]), ev.ModelFailed(step=1, kind="stream_error", message="Cut.")]
     assert joined(await logged(events, EVERYTHING)) == joined(for_export(events, EVERYTHING)) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("T4ble-Lamp!-Hors", "[masked]"), ("db://me:hunter-tw", "db[masked]"), ("T4ble", None), ("a long word", None)],
+)
+def test_a_result_that_we_cut_keeps_no_long_start_of_a_secret(text, kept):
+    cut = fitted(ev.Observation(outcome="ok", text=f"{text.rjust(MAX_RESULT_CHARS)}e, and more"))
+    masked = Masker(Secrets().knowing("T4ble-Lamp!-Horse")).whole(cut)
+    assert masked.text[: masked.material[1]].strip() == (kept or text)
+    assert masked.text.endswith("Ask for less.]")
 
 
 def test_the_span_of_the_material_follows_the_masks():

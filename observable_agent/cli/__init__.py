@@ -55,7 +55,6 @@ def main() -> None:
     try:
         _run()
     except SystemExit as ending:
-        garbage.spare()
         leave_soon(ending.code if isinstance(ending.code, int) else int(ending.code is not None))
         raise
 

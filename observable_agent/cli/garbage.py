@@ -4,6 +4,7 @@ They are 300,000 objects that stay to the end. Walking them while they load, and
 command's time.
 """
 
+import atexit
 import gc
 import sys
 
@@ -16,16 +17,20 @@ def put_off() -> None:
     """Until `loaded` is called, or a command that never calls it has made that many objects."""
     gc.set_threshold(LOADING_OBJECTS)
     gc.callbacks.append(lambda _phase, _facts: _as_usual())
+    atexit.register(_at_exit)
 
 
 def loaded() -> None:
-    spare()
+    gc.freeze()
     _as_usual()
 
 
-def spare() -> None:
-    """What exists now is never walked again, unless a user's tools are among it: theirs may have a file to flush."""
-    if "observable_agent.tools.files" not in sys.modules:
+def _at_exit() -> None:
+    """A user's tools may leave a file to flush, and any frozen cache could keep it alive. We close our own."""
+    if "observable_agent.tools.files" in sys.modules:
+        gc.unfreeze()
+        gc.disable()  # which skips the first of Python's last collections, and leaves its work to the next
+    else:
         gc.freeze()
 
 

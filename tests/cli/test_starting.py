@@ -52,7 +52,5 @@ def test_once_a_command_has_ended_the_database_is_one_file(chat, tmp_path):
 def test_what_a_tools_file_left_open_is_closed_at_exit(chat, tmp_path):
     (tmp_path / "mine.py").write_text(TOOLS)
     chat.script = [Say(calls=[("note", {})]), Say("Done.")]
-    cli(
-        "run", "Go", "--tools", tmp_path / "mine.py", cwd=tmp_path
-    )  # not forked, as that server holds on to its objects
+    cli("run", "Go", "--tools", tmp_path / "mine.py")
     assert (tmp_path / "mine.py.closed").exists()

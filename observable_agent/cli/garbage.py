@@ -29,7 +29,6 @@ def _at_exit() -> None:
     """A user's tools may leave a file to flush, and any frozen cache could keep it alive. We close our own."""
     if "observable_agent.tools.files" in sys.modules:
         gc.unfreeze()
-        gc.disable()  # which skips the first of Python's last collections, and leaves its work to the next
     else:
         gc.freeze()
 

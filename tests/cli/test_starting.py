@@ -11,15 +11,11 @@ from tests.support.product import cli, cli_json
 NEVER = {"gradio", "numpy", "fastapi", "uvicorn", "jinja2", "lxml", "huggingface_hub", "xllamacpp"}
 THE_LOOPS = {"langgraph", "langchain_core", "aiohttp", "psutil", "observable_agent.tools", "observable_agent.models"}
 TOOLS = """
+ledger = open(__file__ + ".ledger", "w")
+
 def note() -> str:
     "With a function in it, the module is a cycle, which only the collector ends."
-    return "noted"
-
-class Ledger:
-    def __del__(self, open=open, path=__file__ + ".closed"):
-        open(path, "w").close()
-
-ledger = Ledger()
+    return str(ledger.write("noted"))
 """
 
 
@@ -49,8 +45,8 @@ def test_once_a_command_has_ended_the_database_is_one_file(chat, tmp_path):
     assert entry["answer"] == "42"
 
 
-def test_what_a_tools_file_left_open_is_closed_at_exit(chat, tmp_path):
+def test_a_file_that_a_tool_left_open_is_flushed(chat, tmp_path):
     (tmp_path / "mine.py").write_text(TOOLS)
     chat.script = [Say(calls=[("note", {})]), Say("Done.")]
     cli("run", "Go", "--tools", tmp_path / "mine.py")
-    assert (tmp_path / "mine.py.closed").exists()
+    assert (tmp_path / "mine.py.ledger").read_text() == "noted"

@@ -8,11 +8,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchmarks.speed import crowd, footprint, growth, loop, page
+from benchmarks.speed import commands, crowd, footprint, growth, loop, page
 from benchmarks.speed.bench import ROOT, open_bench
 
-PARTS = {"loop": loop, "page": page, "crowd": crowd, "growth": growth, "footprint": footprint}
-WITH_PEERS = {"loop", "page"}
+PARTS = {"loop": loop, "page": page, "crowd": crowd, "growth": growth, "commands": commands, "footprint": footprint}
+WITH_PEERS = {"loop", "page", "commands"}
 PEERS = ("langchain", "langchain-openai", "pydantic-ai-slim", "smolagents", "gradio", "google-adk", "openai")
 
 

@@ -1,11 +1,7 @@
-"""How long `--help` takes, and how much a plain install holds."""
+"""How much a plain install holds."""
 
-import sys
-import time
 import tomllib
-from asyncio.subprocess import DEVNULL
 from importlib import metadata
-from statistics import median
 
 from packaging.requirements import Requirement
 
@@ -21,22 +17,13 @@ async def measure(bench: Bench) -> None:
     sizes["observable-agent"] = sum(path.stat().st_size for path in own)
     named = [*sorted(sizes, key=sizes.__getitem__, reverse=True)[:LARGEST], "observable-agent"]
     report.table(
-        "Start-up and size",
+        "Size",
         ["", "Measured"],
         [
-            ["--help", report.ms(median([await _help(bench) for _ in range(bench.sized(7))]))],
             [f"A plain install, without bytecode: {len(sizes)} packages", report.size(sum(sizes.values()))],
             *([f"of which {name}", report.size(sizes[name])] for name in named),
         ],
     )
-
-
-async def _help(bench: Bench) -> float:
-    began = time.monotonic()
-    async with bench.child(sys.executable, "-m", "observable_agent", "--help", stdout=DEVNULL) as process:
-        if await process.wait():
-            raise RuntimeError("--help failed")
-        return time.monotonic() - began
 
 
 def _installed(requirements: list[str]) -> dict[str, int]:

@@ -6,6 +6,7 @@ command's time.
 
 import atexit
 import gc
+import io
 import sys
 
 LOADING_OBJECTS = 400_000
@@ -21,16 +22,21 @@ def put_off() -> None:
 
 
 def loaded() -> None:
-    gc.freeze()
+    spare()
     _as_usual()
 
 
-def _at_exit() -> None:
-    """A user's tools may leave a file to flush, and any frozen cache could keep it alive. We close our own."""
-    if "observable_agent.tools.files" in sys.modules:
-        gc.unfreeze()
-    else:
+def spare() -> None:
+    """What exists now is never walked again, unless a user's tools are among it: those are finalised as usual."""
+    if "observable_agent.tools.files" not in sys.modules:
         gc.freeze()
+
+
+def _at_exit() -> None:
+    spare()
+    # A frozen cache can keep a tool's module alive, and a file that it has open would never be flushed.
+    if any(issubclass(kind, io.IOBase) for kind in set(map(type, gc.get_objects()))):
+        gc.unfreeze()
 
 
 def _as_usual() -> None:

@@ -1,6 +1,7 @@
 """Shows a run in the terminal while it is driven."""
 
 import asyncio
+import importlib
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
@@ -28,7 +29,11 @@ def follow(given: Carrying, shown: Following, begin: Begin) -> None:
     """Exits with the run's status."""
     results_apart()
     live = _Live(shown)
-    asyncio.run(live.run(given.setup(attended=asking.someone_is_there(), one_run=True), begin))
+    setup = given.setup(attended=asking.someone_is_there(), one_run=True)
+    if setup.tools.files:  # the last chance to spare the largest libraries
+        importlib.import_module("observable_agent.loop.graph")
+        garbage.spare()
+    asyncio.run(live.run(setup, begin))
     state = live.transcript.state
     summary = summarise(state)
     live.transcript.end(summary.outcome)

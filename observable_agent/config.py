@@ -6,11 +6,10 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
 from observable_agent.errors import UsageError
 
@@ -58,8 +57,10 @@ def _default_database() -> str:
     return f"sqlite:///{platformdirs.user_data_path('observable-agent') / 'runs.db'}"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    """Whatever isn't given comes from the environment."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     model: str | None = Field(
         default=None, description="Model spec. Unset: Gemini if `GEMINI_API_KEY` is set, else `local`."
@@ -78,10 +79,10 @@ class Settings(BaseSettings):
     temperature: float | None = Field(
         default=None, ge=0, le=2, description="From 0 to 2. Unset: the provider's own, or 0 for `local`."
     )
-    request_fields: Annotated[dict[str, Any], NoDecode] = Field(
+    request_fields: dict[str, Any] = Field(
         default={}, description="A JSON object of more fields for each request's body, as the provider spells them."
     )
-    headers: Annotated[dict[str, SecretStr], NoDecode] = Field(
+    headers: dict[str, SecretStr] = Field(
         default={}, description="More headers for the model's address, as `Name: value`, one to a line."
     )
     model_timeout: float = Field(default=600, gt=0, description="Seconds for one whole request to a hosted model.")
@@ -114,7 +115,7 @@ class Settings(BaseSettings):
     contact: str | None = Field(
         default=None, description="Your email or URL, for the User-Agent that Wikimedia asks for."
     )
-    allow_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
+    allow_hosts: tuple[str, ...] = Field(
         default=(), description="Comma-separated `host:port` that `web_get` may reach although private."
     )
 
@@ -132,16 +133,16 @@ class Settings(BaseSettings):
     otel_content: bool = Field(default=False, description="Put tasks, thoughts and observations into traces.")
     log_json: bool = Field(default=False, description="Write the server's and workers' logs as JSON Lines.")
 
-    mask: Annotated[tuple[str, ...], NoDecode] = Field(
+    mask: tuple[str, ...] = Field(
         default=(), description="Regular expressions, one to a line, to mask before anything is stored or sent."
     )
-    mask_keys: Annotated[tuple[str, ...], NoDecode] = Field(
+    mask_keys: tuple[str, ...] = Field(
         default=(), description="Comma-separated JSON keys whose values are masked before anything is stored or sent."
     )
-    export_mask: Annotated[tuple[str, ...], NoDecode] = Field(
+    export_mask: tuple[str, ...] = Field(
         default=(), description="Regular expressions, one to a line, to mask in exports, share links and traces."
     )
-    export_mask_keys: Annotated[tuple[str, ...], NoDecode] = Field(
+    export_mask_keys: tuple[str, ...] = Field(
         default=(), description="Comma-separated JSON keys whose values are masked in exports, share links and traces."
     )
 
@@ -165,6 +166,11 @@ class Settings(BaseSettings):
         ge=0,
         description="Reverse proxies in front, whose `X-Forwarded-For` entries are trusted. Unset: 1 in a Space.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_environment(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return _environment() | given
 
     @field_validator("mask", "export_mask", mode="before")
     @classmethod
@@ -224,6 +230,11 @@ class Settings(BaseSettings):
         return self.concurrency or (1 if provider(self.model_spec) == "local" else 100)
 
 
+def _environment() -> dict[str, Any]:
+    variables = {name.upper(): text for name, text in os.environ.items() if text}
+    return {name: variables[key] for name in Settings.model_fields if (key := PREFIX + name.upper()) in variables}
+
+
 def provider(spec: str) -> str:
     return spec.partition(":")[0].strip().lower()
 
@@ -243,7 +254,7 @@ def deeper_than(value: object, levels: int) -> bool:
 def load_settings(project: Mapping[str, Any] | None = None, /, **given: object) -> Settings:
     """A project's settings, overridden by the environment's, and those by whatever is given and isn't None."""
     chosen, usual = ({name: one for name, one in (it or {}).items() if one is not None} for it in (given, project))
-    environment: dict[str, Any] = EnvSettingsSource(Settings)()
+    environment = _environment()
     values = _over(_over(usual, environment), chosen)
     try:
         settings = Settings(**values)

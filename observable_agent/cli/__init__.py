@@ -24,12 +24,12 @@ from observable_agent.cli.leaving import leave_soon
 from observable_agent.cli.options import Starting
 from observable_agent.errors import AgentError, UsageError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _group in (running, watching, trying, history, records, batches, serving, cluster, project, doctor):
-    app.add_typer(_group.commands)
+_GROUPS = [
+    module.commands
+    for module in (running, watching, trying, history, records, batches, serving, cluster, project, doctor)
+]
 
 
-@app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
     host: serving.Host = None,
@@ -50,6 +50,21 @@ def _root(
         raise UsageError("Put --host, --port and --public after the command, as in: serve --public.")
 
 
+def _app(groups: list[typer.Typer]) -> typer.Typer:
+    made = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    made.callback(invoke_without_command=True)(_root)
+    for group in groups:
+        made.add_typer(group)
+    return made
+
+
+app = _app(_GROUPS)
+
+
+def _names(group: typer.Typer) -> set[str | None]:
+    return {one.name or getattr(one.callback, "__name__", None) for one in group.registered_commands}
+
+
 def main() -> None:
     garbage.put_off()
     try:
@@ -63,8 +78,10 @@ def _run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Typer builds the options of every command that it is given.
+    named = [group for group in _GROUPS if _names(group) & {*sys.argv[1:2]}]
     try:
-        app(prog_name="observable-agent")
+        _app(named or _GROUPS)(prog_name="observable-agent")
     except (AgentError, OSError) as error:
         from observable_agent.views.plain import plain
 

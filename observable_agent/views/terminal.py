@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.text import Text
 
 from observable_agent.checks import answers
-from observable_agent.checks.claims import Claim, claims
+from observable_agent.checks.claims import Claim
+from observable_agent.checks.findings import findings
 from observable_agent.checks.marks import Marker, unsupported
-from observable_agent.checks.receipts import receipts
 from observable_agent.log import events as ev
 from observable_agent.log.state import State
 from observable_agent.views import relayed, wording
@@ -106,12 +106,13 @@ class Transcript:
         # Nobody knows that a reply is the answer until it has been written out.
         above = self._streamed.get("text", "").split() == end.answer.split()
         self._line("", f"{label}{' (💬 above)' * above}", "bold green" if end.outcome == "answered" else "bold yellow")
+        found = findings(state)
         if not above:
-            self.console.print(_underlined(end.answer, claims(state)), soft_wrap=True)
+            self.console.print(_underlined(end.answer, found.claims), soft_wrap=True)
         if unsupported(state):
             self._line("⚠", UNSUPPORTED, "yellow")
-        self._claims(claims(state), end.answer)
-        for receipt, times in once_each(receipts(state)).items():
+        self._claims(found.claims, end.answer)
+        for receipt, times in once_each(found.receipts).items():
             unfound = receipt.status == "not_found"
             figure = one_line(receipt.text, 80) + wording.repeated(times)
             line = f"{figure}  {receipt.status}: {one_line(receipt.note, 400)}"

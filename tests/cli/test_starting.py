@@ -22,7 +22,7 @@ def note() -> str:
 @pytest.mark.parametrize(
     ("command", "needed", "unneeded"),
     [
-        (["--help"], "typer", THE_LOOPS | {"sqlalchemy", "pydantic_settings", "httpx2"}),
+        (["--help"], "typer", THE_LOOPS | {"sqlalchemy", "observable_agent.config", "httpx2"}),
         (["list"], "sqlalchemy", THE_LOOPS | {"rich", "httpx2", "genai_prices", "observable_agent.views.summary"}),
         (["show", "last"], "rich", THE_LOOPS | {"regex", "observable_agent.runtime.history"}),
         pytest.param(["run", "Go"], "langgraph", set(), marks=pytest.mark.slow),

@@ -52,7 +52,7 @@ def test_nothing_slow_is_loaded_before_the_command_starts(provider):
         [sys.executable, "-X", "importtime", *COMMAND[1:], "watch", "./absent"], capture_output=True, text=True
     )
     assert (done.returncode, "Can't run './absent'" in done.stderr) == (127, True)
-    assert not re.search(r"\| +(pydantic_settings|sqlalchemy|aiohttp|fastapi)\b", done.stderr)
+    assert not re.search(r"\| +(observable_agent.config|sqlalchemy|aiohttp|fastapi)\b", done.stderr)
 
 
 @pytest.mark.slow

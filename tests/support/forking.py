@@ -20,7 +20,7 @@ from pathlib import Path
 
 LIBRARIES = (
     "asteval docstring_parser filelock genai_prices httpx2 jinja2 langgraph.graph markdown_it psutil aiohttp "
-    "pydantic_settings rich.progress rich.status sqlalchemy.dialects.sqlite typer"
+    "rich.progress rich.status sqlalchemy.dialects.sqlite typer"
 )
 _asking = threading.Lock()
 

@@ -21,7 +21,6 @@ from observable_agent.runtime.options import options_for
 from observable_agent.runtime.quota import spent_message
 from observable_agent.runtime.runner import Runner
 from observable_agent.runtime.setup import Setup, check_policy, tools_for
-from observable_agent.runtime.standing_in import terms
 from observable_agent.store import FencedError, RunRow, Store, caps, new_id, open_store, rows
 from observable_agent.store.caps import Visitor
 from observable_agent.store.outage import patiently_in_thread
@@ -192,6 +191,8 @@ class Service:
     ) -> tuple[ev.Handover, str | None]:
         """And the model's address, which stays out of the log."""
         if state.watched:
+            from observable_agent.runtime.standing_in import terms
+
             spec, base_url, tools = terms.model_for(state, model), None, terms.tools_for(state, self.tools)
         else:
             (spec, base_url), tools = self.setup.choose_model(model, row), tools_for(state, self.tools)
@@ -236,6 +237,8 @@ def _programs_address(row: RunRow, state: State, visitor: Visitor | None) -> str
         raise ConflictError(
             "This run is its program's, so it can't be resumed. Fork it from its last step, or run the program again."
         )
+    from observable_agent.runtime.standing_in import terms
+
     return terms.reach_for(state, row.base_url, from_file=row.imported).upstream.address
 
 

@@ -25,7 +25,7 @@ def note() -> str:
         (["--help"], "typer", THE_LOOPS | {"sqlalchemy", "observable_agent.config", "httpx2"}),
         (["list"], "sqlalchemy", THE_LOOPS | {"rich", "httpx2", "genai_prices", "observable_agent.views.summary"}),
         (["show", "last"], "rich", THE_LOOPS | {"regex", "observable_agent.runtime.history"}),
-        pytest.param(["run", "Go"], "langgraph", set(), marks=pytest.mark.slow),
+        pytest.param(["run", "Go"], "langgraph", {"observable_agent.relay"}, marks=pytest.mark.slow),
     ],
 )
 def test_a_command_loads_only_what_it_needs(chat, command, needed, unneeded):

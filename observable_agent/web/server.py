@@ -26,7 +26,7 @@ from observable_agent.web import entry
 logger = logging.getLogger(__name__)
 
 YOUNG_OBJECTS = 20_000
-"""Between collections. At Python's 700, they take a quarter of the start-up and a twentieth of a busy server."""
+"""Between collections. At Python's 700, they take a twentieth of a busy server."""
 TURN_SECONDS = 0.001
 """How long a thread that checks an answer keeps the interpreter from the streams and the log. Python's own is 5 ms."""
 
@@ -56,7 +56,6 @@ def serve(setup: Setup, host: str | None, port: int, *, browser: bool = False) -
         if token := entry.owner_token(settings):
             os.environ[entry.VARIABLE] = token  # so that it is kept out of runs and logs, as any key is
         logging_setup.configure(settings, chatty=False)
-        gc.set_threshold(YOUNG_OBJECTS)
         sys.setswitchinterval(TURN_SECONDS)
         asyncio.run(_until_stopped(setup, listener, browser))
 
@@ -89,8 +88,10 @@ async def _until_stopped(setup: Setup, listener: socket.socket, browser: bool) -
         _on_signals(lambda *_: loop.call_soon_threadsafe(stopped.set))
         _announce(page, setup.settings)
         gc.freeze()  # the libraries are here to stay, and walking them in each full collection would stall every stream
+        gc.set_threshold(YOUNG_OBJECTS)
         with entry.browser_at(page.link()) if browser else nullcontext():
             await stopped.wait()
+        gc.unfreeze()  # or a file that a user's tool has left open would never be flushed
         _on_signals(signal.SIG_DFL)  # a second one doesn't wait
 
 

@@ -8,10 +8,12 @@ import atexit
 import gc
 import io
 import sys
+from contextlib import suppress
 
 LOADING_OBJECTS = 400_000
 """Before the first collection."""
 _USUAL = gc.get_threshold()
+_BUFFERED = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 
 
 def put_off() -> None:
@@ -34,9 +36,14 @@ def spare() -> None:
 
 def _at_exit() -> None:
     spare()
-    # A frozen cache can keep a tool's module alive, and a file that it has open would never be flushed.
-    if any(issubclass(kind, io.IOBase) for kind in set(map(type, gc.get_objects()))):
-        gc.unfreeze()
+    # Any library's cache can keep a tool's module alive, and a file that it has open would then lose its last writes.
+    files = [each for each in gc.get_objects() if type(each) in _BUFFERED]
+    for file in files:
+        with suppress(OSError, ValueError):
+            if file.seekable():  # a pipe could keep us waiting
+                file.flush()
+    if files:
+        gc.unfreeze()  # an archive must be closed as well
 
 
 def _as_usual() -> None:

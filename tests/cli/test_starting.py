@@ -11,10 +11,15 @@ from tests.support.product import cli, cli_json
 NEVER = {"gradio", "numpy", "fastapi", "uvicorn", "jinja2", "lxml", "huggingface_hub", "xllamacpp"}
 THE_LOOPS = {"langgraph", "langchain_core", "aiohttp", "psutil", "observable_agent.tools", "observable_agent.models"}
 TOOLS = """
-ledger = open(__file__ + ".ledger", "w")
+from typing import Optional
+
+class Note:
+    def write(self): ...
+
+ledger: Optional[Note] = open(__file__ + ".ledger", "w")  # typing's cache now holds this module
 
 def note() -> str:
-    "With a function in it, the module is a cycle, which only the collector ends."
+    "Writes a note."
     return str(ledger.write("noted"))
 """
 

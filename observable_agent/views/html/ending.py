@@ -28,7 +28,7 @@ class Ending:
         self.statuses = Counter(claim.status for claim in sentences)
         worst_first = ("unsupported", "doubtful", "supported")
         self.claims = [claim for status in worst_first for claim in sentences if claim.status == status][:MAX_RECEIPTS]
-        self.listed = {**once_each(self.receipts), **once_each(self.claims)}
+        self.listed = once_each(self.receipts) | once_each(self.claims)
         """The others are hidden in their lists, and still open from their place in the answer."""
         self.warning = summary.UNSUPPORTED if unsupported(state) else None
         self.totals = summary.totals(state)

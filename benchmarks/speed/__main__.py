@@ -8,10 +8,18 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchmarks.speed import commands, crowd, footprint, growth, loop, page
+from benchmarks.speed import commands, crowd, footprint, growth, long, loop, page
 from benchmarks.speed.bench import ROOT, open_bench
 
-PARTS = {"loop": loop, "page": page, "crowd": crowd, "growth": growth, "commands": commands, "footprint": footprint}
+PARTS = {
+    "loop": loop,
+    "page": page,
+    "crowd": crowd,
+    "growth": growth,
+    "long": long,
+    "commands": commands,
+    "footprint": footprint,
+}
 WITH_PEERS = {"loop", "page", "commands"}
 PEERS = ("langchain", "langchain-openai", "pydantic-ai-slim", "smolagents", "gradio", "google-adk", "openai")
 

@@ -83,7 +83,8 @@ class Bench:
             "OBSERVABLE_AGENT_WIKIPEDIA_API": f"{self.origin}/w/api.php",
         }
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        return _running(*map(str, command), env=inherited | _NO_CALLING_HOME | own, cwd=ROOT, **options)
+        env = inherited | _NO_CALLING_HOME | own | options.pop("env", {})
+        return _running(*map(str, command), env=env, cwd=ROOT, **options)
 
 
 @asynccontextmanager

@@ -27,8 +27,12 @@ class Server:
     """Seconds from the command until it served its index."""
 
     @property
+    def origin(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
     def runs(self) -> str:
-        return f"http://127.0.0.1:{self.port}/api/v1/runs"
+        return f"{self.origin}/api/v1/runs"
 
     def cpu(self) -> float:
         return sum(self.process.cpu_times()[:2])

@@ -2,6 +2,7 @@
 
 from observable_agent import config
 from observable_agent.log.state import CallState, State, Step
+from observable_agent.wire.encoding import Digester
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 
 
@@ -10,6 +11,7 @@ class Requests:
 
     def __init__(self, state: State) -> None:
         self.state = state
+        self.digester = Digester()
         self._turns: dict[int, ModelTurn] = {}
         self._rewrites = state.rewrites
 

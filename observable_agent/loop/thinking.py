@@ -13,7 +13,6 @@ from observable_agent.log.state import State
 from observable_agent.loop.course import wait_to_retry
 from observable_agent.loop.prompt import Requests
 from observable_agent.models.protocol import Delta, Model, ModelError, Progress
-from observable_agent.wire.encoding import digest
 from observable_agent.wire.request import Request
 
 
@@ -26,7 +25,7 @@ async def attempt(requests: Requests, model: Model, record: Commit, retry_wait: 
     if state.failure and state.failure.wait:
         await asyncio.sleep(state.failure.wait)
     step, request = state.next_step, requests.next(last=spent is not None)
-    hashed = digest(model.render(request))
+    hashed = requests.digester.of(model.render(request))
     await record(
         ev.ModelStarted(step=step, attempt=state.tries + 1, request_hash=hashed, final=request.final, spent=spent)
     )

@@ -1,10 +1,11 @@
 """Appends. Whatever all runs have waiting goes into one commit, so many runs cost little more than one."""
 
 import asyncio
+import sqlite3
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -20,6 +21,8 @@ from observable_agent.store.outage import patiently
 
 _COLUMNS = tables.events.c
 _INSERT = insert(tables.events)
+_IN_ONE_STATEMENT = 200
+"""Events. An old SQLite takes 999 values."""
 # PostgreSQL gets each column as an array, so that any number of events is one statement.
 _ARRAYS = select(*(func.unnest(bindparam(f"{column.name}s", type_=ARRAY(column.type))) for column in _COLUMNS))
 _INSERT_ARRAYS = _INSERT.from_select(list(_COLUMNS), _ARRAYS)
@@ -119,12 +122,24 @@ class Writer:
 
     def _to_sqlite(self, group: list[_Append]) -> None:
         events = [event for append in group for event in append.events]
-        alone = len(events) == 1 and not group[0].row  # as most are, and one statement needs no transaction
-        with self._database.write_once() if alone else self._database.write() as connection:
+        if len(events) <= _IN_ONE_STATEMENT and not any(append.row for append in group):
+            self._in_one_statement(events)
+            return
+        with self._database.write() as connection:
             insert_events(connection, events)
             for append in group:
                 if append.row:
                     connection.execute(append.update())
+
+    def _in_one_statement(self, events: list[Event]) -> None:
+        """As most appends are. That needs no transaction, and half the cost of a commit would be SQLAlchemy's."""
+        values = _values(events)
+        statement = f"INSERT INTO events ({', '.join(values[0])}) VALUES {', '.join(['(?, ?, ?, ?)'] * len(values))}"
+        with self._database.explained(), closing(self._database.engine.raw_connection()) as connection:
+            try:
+                connection.cursor().execute(statement, [value for row in values for value in row.values()])
+            except sqlite3.IntegrityError as error:
+                raise IntegrityError(statement, None, error) from None
 
     def _to_postgresql(self, group: list[_Append]) -> None:
         """As one statement, so that a process which freezes halfway holds nothing that its successor needs."""

@@ -3,7 +3,9 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, Literal
 
 from observable_agent.config import MAX_NESTING
 from observable_agent.log.events import Call, Reply, ThoughtKind, Usage
@@ -45,7 +47,7 @@ class Draft(ABC):
     """Its servers run open models, and may pass on a call that they failed to parse as unmarked JSON."""
 
     def __init__(self) -> None:
-        self.deltas: list[Delta] = []
+        self._unshown: list[tuple[Literal["thought", "text"], str]] = []
         """Not yet handed on."""
         self.thought: list[str] = []
         self.text: list[str] = []
@@ -83,13 +85,18 @@ class Draft(ABC):
         if piece:
             self._grow(piece)
             self.thought.append(piece)
-            self.deltas.append(Delta("thought", well_formed(piece)))
+            self._unshown.append(("thought", well_formed(piece)))
 
     def say(self, piece: str | None) -> None:
         if piece:
             self._grow(piece)
             self.text.append(piece)
-            self.deltas.append(Delta("text", well_formed(piece)))
+            self._unshown.append(("text", well_formed(piece)))
+
+    def news(self) -> list[Delta]:
+        """What has come since this was last asked. Tokens that came together go on together."""
+        runs, self._unshown = groupby(self._unshown, itemgetter(0)), []
+        return [Delta(channel, "".join(map(itemgetter(1), run))) for channel, run in runs]
 
     def start_call(self, call_id: Any, tool: str | None) -> DraftCall:
         if len(self.calls) >= MAX_CALLS:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
+from itertools import takewhile
+from operator import attrgetter, eq
 from typing import Any
 
 from observable_agent.log.text import well_formed
@@ -21,10 +22,26 @@ class Settled(dict[str, Any]):
 
 def digest(body: dict[str, Any]) -> str:
     """The log holds this in place of the request, so a request that is rebuilt later can be checked against it."""
-    summed = hashlib.sha256()
-    for piece in _pieces(body, sorted(body), _hashed, attrgetter("hashed"), b", ", b": "):
-        summed.update(piece)
-    return summed.hexdigest()[:16]
+    return Digester().of(body)
+
+
+class Digester:
+    """For one run's requests in turn. Each begins as the one before did, and that much isn't hashed again."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        self._sums = [hashlib.sha256()]
+        """Of none of the pieces, of the first, of the first two, and so on."""
+
+    def of(self, body: dict[str, Any]) -> str:
+        pieces = list(_pieces(body, sorted(body), _hashed, attrgetter("hashed"), b", ", b": "))
+        same = sum(takewhile(bool, map(eq, pieces, self._pieces)))
+        self._pieces = pieces
+        del self._sums[same + 1 :]
+        for piece in pieces[same:]:
+            self._sums.append(self._sums[-1].copy())
+            self._sums[-1].update(piece)
+        return self._sums[-1].hexdigest()[:16]
 
 
 def as_sent(body: dict[str, Any]) -> bytes:

@@ -37,8 +37,7 @@ class ReplyReader:
             except _WRONG_SHAPE:
                 self._failure = _not_a_reply()
             self.done = not data or self.draft.done or self._failure is not None
-        deltas, self.draft.deltas = self.draft.deltas, []
-        return deltas
+        return self.draft.news()
 
     def carry_on(self) -> bool:
         """Whether the reply goes on in another response: to the same request, with the draft's `continuation` added."""

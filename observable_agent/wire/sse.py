@@ -9,6 +9,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic_core import from_json
+
 DONE = object()
 
 
@@ -62,7 +64,7 @@ class EventDecoder:
             yield DONE
         elif value:
             try:
-                event = json.loads(value)
+                event = _parsed(value)
             except ValueError:
                 if not self._is_error or value.startswith("{"):
                     self._data.append(value)
@@ -74,6 +76,13 @@ class EventDecoder:
         if self._is_error:
             return [{"error": value}]
         return value if isinstance(value, list) else [value]  # Gemini wraps errors in a list
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)  # three times as quick
+    except ValueError:  # it refuses half of a surrogate pair, where a token may well end
+        return json.loads(text)
 
 
 def _error(text: str) -> dict[str, Any]:

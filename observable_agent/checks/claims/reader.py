@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from observable_agent.checks.claims.asides import asserted
 from observable_agent.checks.claims.conflicts import CALENDAR, SHORT, Conflict, conflict
@@ -12,7 +13,7 @@ from observable_agent.checks.claims.deeds import Deeds
 from observable_agent.checks.claims.index import Index
 from observable_agent.checks.claims.language import ENGLISH, language
 from observable_agent.checks.claims.reading import Reading
-from observable_agent.checks.claims.roles import miscast
+from observable_agent.checks.claims.roles import measures, miscast
 from observable_agent.checks.claims.sentences import of_answer
 from observable_agent.checks.claims.signals import Measure, measure
 from observable_agent.checks.claims.terms import Clause, Term, clauses
@@ -68,6 +69,7 @@ class ClaimReader:
     def __init__(self, state: State, evidence: Evidence | None = None, figures: list[Receipt] | None = None) -> None:
         self._answer = answer = state.answer or ""
         self._evidence, self._deeds = evidence or Evidence(state), Deeds(state)
+        self._measures = cache(measures)  # many sentences lead to the same few pieces
         self._sums_up = "summar" in state.question.lower()
         figures = receipts(state, self._evidence) if figures is None else figures
         starts = [it.start for it in figures]
@@ -142,7 +144,7 @@ class ClaimReader:
     def _conflict(self, sentence: _Sentence) -> Conflict | None:
         plain, cast = conflict(sentence.said, self._index, self._is_short), None
         if not self._index.records.issuperset(self._evidence.observed):
-            cast = miscast(self._answer[sentence.start : sentence.end], sentence.said, self._index)
+            cast = miscast(self._answer[sentence.start : sentence.end], sentence.said, self._index, self._measures)
         if not self._is_short:
             plain = plain if plain and (plain.firm or not plain.name) else None
             cast = cast._replace(firm=False) if cast and cast.firm else None

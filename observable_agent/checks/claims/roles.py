@@ -1,7 +1,7 @@
 """Where prose has a claim's name or figure, but of something else: the builder as designer, one price for another."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from observable_agent.checks.claims.conflicts import Conflict, names, rivals
@@ -22,9 +22,12 @@ _MOST_OF_IT = 0.6
 _ROUGHLY = re.compile(r"\b(?:about|around|nearly|almost|than|roughly|approximately) \Z")
 
 
-def miscast(sentence: str, said: list[Clause], index: Index) -> Conflict | None:
+Measures = Callable[[str], list[tuple[Number, set[str]]]]
+
+
+def miscast(sentence: str, said: list[Clause], index: Index, measured_in: Measures) -> Conflict | None:
     return max(
-        [*_agents(said, index), *_amounts(sentence, index), *_strangers(said, index)],
+        [*_agents(said, index), *_amounts(sentence, index, measured_in), *_strangers(said, index)],
         key=lambda it: it.firm,
         default=None,
     )
@@ -72,14 +75,14 @@ def _around(terms: list[Term], first: int, last: int) -> set[str]:
     return {term.stem for term in terms[max(0, first - _REACH) : last + _REACH]}
 
 
-def _amounts(sentence: str, index: Index) -> Iterator[Conflict]:
+def _amounts(sentence: str, index: Index, measured_in: Measures) -> Iterator[Conflict]:
     """The words around a figure stand around another of its unit, and only some of them around this one."""
-    for figure, ours in _measures(sentence):
+    for figure, ours in measured_in(sentence):
         pieces = [*index.sharing(ours, _CANDIDATES), *index.holding(f"{figure.value:f}")[:_CANDIDATES]]
         own: list[set[str]] = []
         others: list[tuple[set[str], Piece, Number]] = []
         for piece in (it for it in dict.fromkeys(pieces) if it.clauses and it.sighting.passage.call):
-            alike = [it for it in _measures(piece.sighting.text) if it[0].unit == figure.unit]
+            alike = [it for it in measured_in(piece.sighting.text) if it[0].unit == figure.unit]
             for number, theirs in alike:
                 if number.value == figure.value:
                     own.append(ours & (theirs if len(alike) > 1 else piece.stems))
@@ -90,7 +93,7 @@ def _amounts(sentence: str, index: Index) -> Iterator[Conflict]:
                 yield Conflict(piece, shared == ours, piece.sighting.text[number.start : number.end])
 
 
-def _measures(text: str) -> list[tuple[Number, set[str]]]:
+def measures(text: str) -> list[tuple[Number, set[str]]]:
     """Each figure that has a unit, with the words of its clause."""
     found = [it for it in numbers(text) if measured(it.unit)][:_MOST_FIGURES] if any(map(str.isdigit, text)) else []
     settings = [(it, Setting(text, it.start, it.end)) for it in found]

@@ -44,7 +44,7 @@ class Number:
 
 _VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _SUPERSCRIPT = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_START = re.compile(rf"\.?\d|[{_VULGAR}]|\b{spelled.FIRST_WORD}")
+_START = re.compile(rf"(?=[.\d{_VULGAR}{spelled.FIRST_LETTERS}])(?:\b{spelled.FIRST_WORD}|\.?\d|[{_VULGAR}])")
 _UNSPACED = numerals.APART.replace(" ", "_")
 _DIGITS = re.compile(
     r"(?P<version>\d\d?\.\d\d?(?=\.[12]\d{3}\b)|\d++(?:\.\d++){2,}+(?<!\.\d{3}))"

@@ -41,6 +41,7 @@ def _any_of(words: set[str]) -> str:
     return "|".join(f"[{letter}{letter.upper()}](?ai:{rest})" for letter, rest in rests.items())
 
 
+FIRST_LETTERS = "".join(sorted({letter for word in _ALL for letter in (word[0], word[0].upper())}))
 FIRST_WORD = rf"(?:{_any_of(_ALL)})(?:[sd]|fold)?\b"
 _WORD = re.compile(r"[ -]?([A-Za-z]+)\b")
 _AND_A_SHARE = re.compile(r"[ -]and[ -](?:a|one)[ -](half|quarter|third)\b")

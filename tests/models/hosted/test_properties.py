@@ -3,7 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import pytest
 from hypothesis import given
@@ -24,6 +24,12 @@ JSON = st.recursive(
     max_leaves=8,
 )
 CUTS = st.lists(st.integers(0, 2500), max_size=25)
+
+
+def joined(result):
+    """Tokens that arrive together are one delta."""
+    runs = groupby(result.deltas, lambda delta: delta.channel)
+    return replace(result, deltas=[(channel, "".join(delta.text for delta in run)) for channel, run in runs])
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +65,7 @@ def test_any_chunking_gives_the_same_reply(ask, spec, cuts, newline):
     lines = [f"data: {json.dumps(event, ensure_ascii=False)}{newline * 2}" for event in events_of(CALLS[spec])]
     expected = ask(CALLS[spec], spec)
     assert expected.reply
-    assert ask(Response(cut("".join(lines).encode(), cuts)), spec) == expected
+    assert joined(ask(Response(cut("".join(lines).encode(), cuts)), spec)) == joined(expected)
 
 
 @given(thought=st.text("ab <>/[tk\n"), text=st.text("ab <>/[tk\n"), cuts=CUTS)

@@ -96,7 +96,7 @@ def report(watching: "Watching") -> None:
     for run in runs:
         steps = f"{len(run.steps)} step{'s' * (len(run.steps) != 1)}"
         result = one_line(run.answer or (run.error.message if run.error else ""), 60)
-        task = "↳ " * bool(run.summary["caller"]) + one_line(run.task, 50)
+        task = "↳ " * any(event.type == "run_called" for event in run.events) + one_line(run.task, 50)
         say(f"{run.id[:8]}  {run.outcome:<9}  {steps:<8}  {task}{result and ' → '}{result}")
     if len(runs) == LISTED_RUNS:
         say(f"Those are the latest. For more: observable-agent list --group {watching.group[:8]}")

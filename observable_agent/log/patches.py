@@ -9,6 +9,8 @@ A patch is an object with one key:
 """
 
 import json
+from itertools import takewhile
+from operator import is_
 from typing import Any
 
 Patch = dict[str, Any]
@@ -55,7 +57,8 @@ def patched(old: Any, change: Any) -> Any:
 
 
 def _list_parts(old: list[Any], new: list[Any]) -> list[Any]:
-    was, now = list(map(json.dumps, old)), list(map(json.dumps, new))
+    shared = sum(takewhile(bool, map(is_, old, new)))  # these needn't be written out to be compared
+    was, now = ([*[""] * shared, *map(json.dumps, items[shared:])] for items in (old, new))
     places: dict[str, list[int]] = {}
     for index in reversed(range(len(was))):
         places.setdefault(was[index], []).append(index)

@@ -10,7 +10,7 @@ from observable_agent.log.patches import patch
 from observable_agent.relay.question import Question
 from observable_agent.wire.actions import answer_in, written_call
 from observable_agent.wire.asked import LAYOUTS, HistoryEntry
-from observable_agent.wire.encoding import digest
+from observable_agent.wire.encoding import Digester, settle
 from observable_agent.wire.settling import untagged
 
 _FRAMING = re.compile(r"(Call id: \S+\s+)?(Observation:\s*)?")
@@ -42,6 +42,7 @@ class Thread:
         self.finished: ev.RunFinished | None = None
         self.caller: str | None = None
         self.task = ""
+        self._digester = Digester()
 
     @property
     def in_flight(self) -> bool:
@@ -86,6 +87,8 @@ class Thread:
         self.attempt += 1
         if said := "\n\n".join(entry.text for entry in news if entry.kind == "user"):
             self.events.append(ev.PersonSaid(time=question.time, step=self.step, say=said, follow_up=follow_up))
+        history = LAYOUTS[question.format].history
+        settle(question.body.get(history), self.question.body.get(history))
         self._sent(question, changes(self.question, question))
 
     def write(self, channel: Any, text: str, time: float) -> None:
@@ -157,7 +160,7 @@ class Thread:
 
     def _sent(self, question: Question, news: dict[str, Any]) -> None:
         self.question, self.reply, self.failure, self.finished = question, None, None, None
-        sent, hashed = ev.Sent(**question.envelope, **news), digest(question.body)
+        sent, hashed = ev.Sent(**question.envelope, **news), self._digester.of(question.body)
         self.events.append(
             ev.ModelStarted(time=question.time, step=self.step, attempt=self.attempt, request_hash=hashed, sent=sent)
         )
@@ -199,9 +202,13 @@ def _observation(entry: HistoryEntry | None) -> ev.Observation:
     return ev.Observation(outcome=outcome, text=entry.text, material=(start, len(entry.text)) if start else None)
 
 
+def _kept(was: list[HistoryEntry], now: list[HistoryEntry]) -> int:
+    return len(was) if now[: len(was)] == was else (Counter(was) & Counter(now)).total()
+
+
 def changes(before: Question, after: Question) -> dict[str, Any]:
     was, now = before.asked, after.asked
-    kept = 0 if now.continues else (Counter(was.history) & Counter(now.history)).total()
+    kept = 0 if now.continues else _kept(was.history, now.history)
     found: dict[str, Any] = {
         "patch": patch(before.body, after.body),
         "kept": kept,

@@ -71,11 +71,11 @@ class Run:
 
     @property
     def error(self) -> Error | None:
-        return self._summary.error
+        return self._unchecked.error
 
     @property
     def steps(self) -> list[StepSummary]:
-        return self._summary.steps
+        return self._unchecked.steps
 
     @property
     def calls(self) -> Calls:
@@ -140,6 +140,11 @@ class Run:
     @cached_property
     def _summary(self) -> Summary:
         return summarise(self._state, self._running)
+
+    @cached_property
+    def _unchecked(self) -> Summary:
+        """Checking a long run takes seconds."""
+        return summarise(self._state, self._running, checks=False)
 
     def __repr__(self) -> str:
         return f"Run(id={self.id!r}, outcome={self.outcome!r}, answer={self.answer!r})"

@@ -215,7 +215,7 @@ class Service:
         run_id = new_id()
         gate = await self._gate(run_id, spec, visitor)
         row = {"driver": self.runner.driver, "base_url": base_url, "visitor": visitor and visitor.id}
-        await off_loop(self.store.create, stamp(log, run_id, 0, self.secrets), gate, **row)
+        await off_loop(lambda: self.store.create(stamp(log, run_id, 0, self.secrets), gate, **row))
         await self.runner.submit(run_id)
         return run_id
 

@@ -57,7 +57,7 @@ async def plan_tries(
         # Nothing is allowed in advance: neither in a try, nor when somebody resumes the one that is kept.
         at, fork = [(at, one) for at, one in enumerate(log) if isinstance(one, ev.RunForked)][-1]
         log[at] = fork.model_copy(update={"policy": ev.Policy(ask=fork.policy.ask)})
-        return _Start(log, base_url, fold(stamp(log, new_id(), 0, service.secrets)))
+        return _Start(log, base_url, fold(await asyncio.to_thread(stamp, log, new_id(), 0, service.secrets)))
 
     parent = await asyncio.to_thread(service.store.state, row.id, deltas=False)
     starts = [await start(edit, model or usual_model)]
@@ -153,7 +153,7 @@ class Tries:
 
     async def _try(self, side: int, wait: float) -> tuple[int, list[ev.Event]]:
         service, start = self._service, self._starts[side]
-        events = stamp(start.log, new_id(), 0, service.secrets)
+        events = await asyncio.to_thread(stamp, start.log, new_id(), 0, service.secrets)
 
         async def commit(more: Sequence[ev.Event]) -> None:
             events.extend(more)

@@ -12,7 +12,7 @@ from observable_agent.store import index, tables
 
 def _to_format_2(connection: Connection) -> None:
     connection.exec_driver_sql("CREATE INDEX runs_by_parent ON runs (parent)")
-    for column in ("group_id", "caller"):
+    for column in ("group_id", "caller", "findings"):
         connection.exec_driver_sql(f"ALTER TABLE runs ADD COLUMN {column} TEXT")
     connection.exec_driver_sql("CREATE INDEX runs_by_group ON runs (group_id)")
     connection.exec_driver_sql("ALTER TABLE batches ADD COLUMN made_with TEXT")

@@ -1,5 +1,6 @@
 """Runs in a database: create, append, read, follow, list and delete."""
 
+import hashlib
 import secrets
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -14,7 +15,7 @@ from sqlalchemy.exc import IntegrityError
 from observable_agent.errors import NotFoundError, StoreError, UsageError
 from observable_agent.log import events as ev
 from observable_agent.log.state import State, fold
-from observable_agent.store import index, notices, rows
+from observable_agent.store import index, kept, notices, rows
 from observable_agent.store.database import Database
 from observable_agent.store.outage import patiently_in_thread
 from observable_agent.store.rows import RunRow
@@ -94,12 +95,23 @@ class Store:
             query = query.where(events.c.type != "text_delta")
         with self.database.read() as connection:
             lines = connection.scalars(query.limit(limit)).all()
+            if not after and sum(map(len, lines)) > kept.LONG_CHARS:
+                kept.recall(connection, run_id)
         if not lines and not after:
             raise _no_such_run(run_id)
         try:
             return [ev.parse(line) for line in lines]
         except ValidationError:
             raise DamagedError(f"Run {run_id} is damaged in the database {self.database.name}. Delete it.") from None
+
+    def checksum(self, run_id: str) -> str | None:
+        """Of a long run's log. A short one has none."""
+        query = select(events.c.data).where(events.c.run_id == run_id).order_by(events.c.seq)
+        with self.database.read() as connection:
+            lines = connection.scalars(query).all()
+        if sum(map(len, lines)) <= kept.LONG_CHARS:
+            return None
+        return hashlib.sha256(b"\n".join(map(str.encode, lines))).hexdigest()
 
     def state(self, run_id: str, *, deltas: bool = True) -> State:
         return fold(self.read(run_id, deltas=deltas))

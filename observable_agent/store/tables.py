@@ -29,6 +29,7 @@ runs = Table(
     # Whether its answer lacks a source, good only while `rules` names the rules in force.
     Column("flags", Text),
     Column("rules", Text),
+    Column("findings", Text),  # see kept.py
     Index("runs_by_time", "created"),
     Index("runs_by_arrival", "arrived"),
     Index("runs_by_group", "group_id"),

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from observable_agent.checks.claims import Claim
-from observable_agent.checks.findings import findings
+from observable_agent.checks.findings import Checked, findings
 from observable_agent.checks.marks import marks, unsupported
 from observable_agent.checks.receipts import Receipt
 from observable_agent.log.events import CallDecided, CallWaiting, Precedent, Usage
@@ -109,12 +109,12 @@ def outcome(state: State, running: bool = False) -> str:
     return state.finished.outcome if state.finished else "running" if running else "interrupted"
 
 
-def summarise(state: State, running: bool = False) -> Summary:
+def summarise(state: State, running: bool = False, *, checks: bool = True) -> Summary:
     """The log can't tell whether an unfinished run is still being driven, so the caller says."""
     marked: dict[tuple[int, int], list[str]] = {}
     for mark in marks(state):
         marked.setdefault((mark.step, mark.call), []).append(mark.kind)
-    end, found = state.finished, findings(state)
+    end, found = state.finished, findings(state) if checks else Checked([], [])
     failed = end is not None and end.outcome == "failed"
     return Summary(
         id=state.id,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from fastapi import FastAPI, Request
@@ -14,9 +15,11 @@ from observable_agent import __version__, errors
 from observable_agent.log.text import well_formed
 from observable_agent.runtime.service import Service
 from observable_agent.store import caps
+from observable_agent.store.threads import THREADS
 from observable_agent.web import api, batch_api, health, history_api, luck_api
 from observable_agent.web.gatekeeper import Gatekeeper
 from observable_agent.web.page import files, routes
+from observable_agent.web.page.opened import Opened
 from observable_agent.web.page.warming import Warming
 from observable_agent.web.space import GradioRoutes
 
@@ -59,13 +62,14 @@ def full_app(service: Service, host: str, *, warm: bool) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, thread_name_prefix="web"))
         tasks = [asyncio.create_task(work) for work in (_expire(service), warming.run(), gradio.run())]
         yield
         for task in tasks:
             task.cancel()
 
     app = api_app(lifespan)
-    app.state.service, app.state.warming = service, warming
+    app.state.service, app.state.warming, app.state.opened = service, warming, Opened()
     app.include_router(routes.router)
     app.router.routes += [*files.routes(service.settings), *gradio.routes]
     app.add_middleware(Gatekeeper, settings=service.settings, host=host)

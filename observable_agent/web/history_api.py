@@ -15,7 +15,7 @@ from observable_agent.web.api import PROBLEMS
 
 BEHIND = "Runs-Unindexed"
 LINES_SECONDS = 2
-"""A list waits no longer for the marks and answers of its lines, which one huge run could hold up."""
+"""A list waits no longer for the marks and answers of its lines, and for those of a long run not at all."""
 router = APIRouter(prefix="/api/v1", responses=PROBLEMS)
 _TIME = "An ISO 8601 date or time, or an age: 30m, 12h, 7d, 2w."
 

@@ -1,5 +1,6 @@
 """A run as one caller may see it. Whatever a share link reaches is read through this."""
 
+from collections.abc import Hashable
 from typing import Annotated
 
 from fastapi import Depends
@@ -46,6 +47,12 @@ class Lens:
         """The log so far. It blocks."""
         events = list(map(self._fitted, self._store.read(self.row.id, deltas=deltas)))
         return self._masker.log(events, goes_on=True) if self._masker else events
+
+    def key(self) -> Hashable | None:
+        """The same only for readers who see the same, of the same long log. None for a short one. It blocks."""
+        row, carries = self.row, bool(self.caller and self.caller.carries_on(self.row))
+        checksum = self._store.checksum(row.id)
+        return checksum and (checksum, row.head, row.imported, self.own, self._owner, carries)
 
     def next(self, event: Event) -> Event:
         """For each event after those that were read, in order."""

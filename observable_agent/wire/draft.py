@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Any, Literal, SupportsBytes
 
 from observable_agent.config import MAX_NESTING
 from observable_agent.log.events import Call, Reply, ThoughtKind, Usage
@@ -58,7 +58,7 @@ class Draft(ABC):
         """The stream's last event has come."""
         self.explanation = ""
         """The provider's words about its reason."""
-        self.sent = b""
+        self.sent: SupportsBytes = b""
         """The request's body, if known, so that an error which repeats it isn't misread."""
         self.continuation: dict[str, Any] = {}
         """Fields to add to the request, to get the rest of this reply."""

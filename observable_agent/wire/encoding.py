@@ -3,21 +3,43 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from operator import attrgetter, eq
 from typing import Any
 
 from observable_agent.log.text import well_formed
 
+CHUNK_BYTES = 256_000
+
 
 class Settled(dict[str, Any]):
     """A message that goes unchanged into every later request."""
 
-    __slots__ = ("hashed", "sent")
+    @cached_property
+    def hashed(self) -> bytes:
+        return _hashed(self)
 
-    def __init__(self, message: dict[str, Any]) -> None:
-        super().__init__(message)
-        self.hashed, self.sent = _hashed(message), _sent(message)
+    @cached_property
+    def sent(self) -> bytes:
+        return _sent(self)
+
+
+def settle(messages: Any, before: Any) -> None:
+    """Where a program's request repeats a message of the one before in the same place, let the two share it."""
+    if isinstance(messages, list) and isinstance(before, list):
+        for place, (message, old) in enumerate(zip(messages, before, strict=False)):
+            if type(message) is dict and message == old and _same_form(message, old):
+                messages[place] = old if type(old) is Settled else Settled(old)
+
+
+def _same_form(one: Any, other: Any) -> bool:
+    """Of equal values. Python takes 1 for 1.0 and for True, and doesn't mind the order of keys."""
+    if isinstance(one, dict):
+        return list(one) == list(other) and all(map(_same_form, one.values(), other.values()))
+    if isinstance(one, list):
+        return all(map(_same_form, one, other))
+    return type(one) is str or repr(one) == repr(other)
 
 
 def digest(body: dict[str, Any]) -> str:
@@ -45,7 +67,24 @@ class Digester:
 
 
 def as_sent(body: dict[str, Any]) -> bytes:
-    return b"".join(_pieces(body, body, _sent, attrgetter("sent"), b",", b":"))
+    return bytes(Encoded(body))
+
+
+class Encoded:
+    """A body as it is sent. Joining megabytes afresh for each request would cost more than sending them."""
+
+    def __init__(self, body: dict[str, Any]) -> None:
+        self._pieces = list(_pieces(body, body, _sent, attrgetter("sent"), b",", b":"))
+
+    def __len__(self) -> int:
+        return sum(map(len, self._pieces))
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self._pieces)
+
+    def chunks(self) -> Iterator[bytes]:
+        at_once = max(len(self._pieces) * CHUNK_BYTES // len(self), 1)
+        return (b"".join(self._pieces[at : at + at_once]) for at in range(0, len(self._pieces), at_once))
 
 
 def _hashed(value: Any) -> bytes:

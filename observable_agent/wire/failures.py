@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal
+from typing import Any, Literal, SupportsBytes
 
 from observable_agent.wire.echoes import own_words
 
@@ -91,7 +91,7 @@ class Failure(Exception):
         """Seconds until the server will take the request, if it said."""
 
 
-def refusal(status: int, body: bytes, retry_after: str | None = None, sent: bytes = b"") -> Failure:
+def refusal(status: int, body: bytes, retry_after: str | None = None, sent: SupportsBytes = b"") -> Failure:
     """A response whose status isn't 200, with its Retry-After header and the body of its request."""
     if 300 <= status < 400:
         advice = "{address} redirects elsewhere, and a key is never sent on: give the final address as the base URL."
@@ -102,7 +102,7 @@ def refusal(status: int, body: bytes, retry_after: str | None = None, sent: byte
         said = _words(error)
     except (ValueError, RecursionError):
         error, said = text, "" if text.lstrip().startswith("<") else text
-    text = own_words(error, sent, crashed=status >= 500)
+    text = own_words(error, bytes(sent), crashed=status >= 500)
     if status == 429:
         kind = _limit(text)
     else:
@@ -116,9 +116,9 @@ def refusal(status: int, body: bytes, retry_after: str | None = None, sent: byte
     return Failure(kind, detail, retry_after=_wait(kind, text, retry_after))
 
 
-def interruption(error: Any, sent: bytes = b"") -> Failure:
+def interruption(error: Any, sent: SupportsBytes = b"") -> Failure:
     """An error that came inside a stream, after HTTP 200."""
-    text = own_words(error, sent)
+    text = own_words(error, bytes(sent))
     code = re.search(r'"(?:code|status|status_code)": "?(\d{3})\b', text)
     status = int(code[1]) if code else None
     cause = _first(_CAUSES, text)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from observable_agent.config import Settings
 from observable_agent.log.events import Call
 from observable_agent.models.hosted import hosted_model
-from observable_agent.wire.encoding import Settled, as_sent, digest
+from observable_agent.wire.encoding import CHUNK_BYTES, Digester, Encoded, Settled, as_sent, digest, settle
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 from tests.models.hosted import wire
 
@@ -25,6 +25,27 @@ VALUES = st.recursive(
 def test_a_body_is_hashed_and_sent_as_plain_json(body):
     assert digest(body) == hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
     assert as_sent(body) == json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+ALIKE = st.sampled_from([{"a": 1, "b": [0.0]}, {"a": True, "b": [0.0]}, {"b": [0.0], "a": 1}, {"a": 1, "b": [-0.0]}])
+
+
+@given(st.lists(st.lists(ALIKE, max_size=4), max_size=5))
+def test_requests_that_share_their_messages_are_still_hashed_and_sent_as_they_came(histories):
+    digester, before = Digester(), None
+    for text in map(json.dumps, histories):
+        body = {"messages": json.loads(text)}
+        settle(body["messages"], before)
+        before = body["messages"]
+        assert json.dumps(before) == text
+        assert digester.of(body) == digest({"messages": json.loads(text)})
+
+
+def test_a_large_body_goes_in_chunks_that_make_up_the_whole():
+    encoded = Encoded({"messages": [{"content": f"é{number}" * 5000} for number in range(60)]})
+    chunks = list(encoded.chunks())
+    assert b"".join(chunks) == bytes(encoded) and len(encoded) == sum(map(len, chunks))
+    assert len(chunks) > 2 and max(map(len, chunks)) < 2 * CHUNK_BYTES
 
 
 @pytest.mark.parametrize("spec", [*wire.CALLS, "compatible:mistral-small"])

@@ -21,7 +21,7 @@ from observable_agent.models.hosted.overflow import cut_prompt_warning
 from observable_agent.models.hosted.pacing import Paced
 from observable_agent.models.hosted.providers import PROVIDERS, parse_spec
 from observable_agent.models.protocol import Delta, ModelError
-from observable_agent.wire.encoding import as_sent
+from observable_agent.wire.encoding import Encoded
 from observable_agent.wire.failures import MAX_ERROR_BYTES, Failure, refusal
 from observable_agent.wire.fields import with_fields
 from observable_agent.wire.formats import FORMATS
@@ -98,7 +98,7 @@ class HostedModel:
     ) -> aiohttp.ClientResponse:
         while True:
             body = conceded(body, self._conceded)
-            sent = reader.draft.sent = as_sent(body)
+            sent = reader.draft.sent = Encoded(body)
             response = await _post(to, sent, timing)
             timing.heard()
             if 200 <= response.status < 300:
@@ -143,7 +143,7 @@ class _Timing:
         raise Failure("unavailable", advice=f"{{who}} {what}: try again, or raise {PREFIX}{setting} if it is slow.")
 
 
-async def _post(to: Destination, sent: bytes, timing: _Timing) -> aiohttp.ClientResponse:
+async def _post(to: Destination, sent: Encoded, timing: _Timing) -> aiohttp.ClientResponse:
     try:
         return await timing.wait(connections.post(to.url, _HEADERS | to.headers, sent))
     except (*_LOST, ValueError) as error:
@@ -178,7 +178,7 @@ async def _deltas(
                 pass
 
 
-async def _refusal(response: aiohttp.ClientResponse, sent: bytes, timing: _Timing) -> Failure:
+async def _refusal(response: aiohttp.ClientResponse, sent: Encoded, timing: _Timing) -> Failure:
     """The status decides even if the body never arrives, so that a 429 can't turn into a timeout and be retried."""
     said = bytearray()
     with suppress(Failure, *_LOST):

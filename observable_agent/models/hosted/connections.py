@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 
+from observable_agent.wire.encoding import CHUNK_BYTES, Encoded
 from observable_agent.wire.proxies import proxy_for
 
 CONNECT_SECONDS = 15
@@ -20,22 +21,31 @@ IDLE_SECONDS = 30
 _pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, AsyncGenerator[None, None]]] = {}
 
 
-async def post(url: str, headers: dict[str, str], body: bytes) -> aiohttp.ClientResponse:
+async def post(url: str, headers: dict[str, str], body: Encoded | bytes) -> aiohttp.ClientResponse:
     """Redirects aren't followed, since the key would go with them."""
     proxy = proxy_for(url)
     secure = url.startswith("https:") or (proxy or "").startswith("https:")
-    session = await _pool()
+    session, headers = await _pool(), headers | {"content-length": str(len(body))}
     use: dict[str, bool] = {}
     send = functools.partial(
         session.post, url, headers=headers, proxy=proxy, ssl=_tls() if secure else True, allow_redirects=False
     )
     try:
-        return await send(data=io.BytesIO(body), trace_request_ctx=use)
+        return await send(data=_data(body), trace_request_ctx=use)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
         if not use:
             raise
     # llama.cpp hangs up just after a stream, without having said that it would.
-    return await send(data=io.BytesIO(body), trace_request_ctx={})
+    return await send(data=_data(body), trace_request_ctx={})
+
+
+def _data(body: Encoded | bytes) -> io.BytesIO | AsyncGenerator[bytes, None]:
+    return _chunks(body) if isinstance(body, Encoded) and len(body) > CHUNK_BYTES else io.BytesIO(bytes(body))
+
+
+async def _chunks(body: Encoded) -> AsyncGenerator[bytes, None]:
+    for chunk in body.chunks():
+        yield chunk
 
 
 async def _note_reuse(session: object, context: SimpleNamespace, details: object) -> None:

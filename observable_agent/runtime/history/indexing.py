@@ -13,7 +13,7 @@ from observable_agent import checks
 from observable_agent.errors import NotFoundError, StoreError
 from observable_agent.log.state import State
 from observable_agent.runtime.history import digest
-from observable_agent.store import Store, rows
+from observable_agent.store import Store, kept, rows
 from observable_agent.store import index as stored
 from observable_agent.store.store import DamagedError
 from observable_agent.store.tables import runs
@@ -39,6 +39,8 @@ class Patience:
     """Is told how many runs of how many are done, each second and at the end."""
     behind: int = 0
     """Afterwards: the runs that had still to be read."""
+    for_long_runs: bool = True
+    """The seconds are also spent on runs that take seconds each."""
 
 
 def index(store: Store, state: State) -> None:
@@ -52,7 +54,7 @@ def checked(state: State) -> dict[str, str]:
     from observable_agent.checks.findings import findings
 
     found = findings(state)
-    return {"flags": "unfound" * unfound(found.receipts, found.claims), "rules": checks.rules()}
+    return {"flags": "unfound" * unfound(found.receipts, found.claims), "rules": checks.rules()} | kept.column(state)
 
 
 def load(store: Store, run_id: str) -> State:
@@ -85,18 +87,26 @@ def catch_up(
         _work(store, where, check, patience.report, enough)
         return
     if _count(store, where):
-        with _starting:
-            for done in [key for key, (thread, _) in _working.items() if not thread.is_alive()]:
-                del _working[done]
-            if (key := (store, job, check)) not in _working:
-                thread = threading.Thread(target=_work_behind, args=(store, where, check), name="index", daemon=True)
-                _working[key] = thread, time.monotonic()
-                thread.start()
-            thread, began = _working[key]
-        thread.join(max(began + patience.seconds - time.monotonic(), 0))
+        # Long runs have a thread of their own, so that the others aren't queued behind them.
+        long, short = ([*where, size] for size in (kept.IS_LONG, ~kept.IS_LONG))
+        awaited = [_behind(store, short, check, (job, "short")), _behind(store, long, check, (job, "long"))]
+        for thread, began in awaited if patience.for_long_runs else awaited[:1]:
+            thread.join(max(began + patience.seconds - time.monotonic(), 0))
         # A run that is going is always a little behind, so it is no reason to ask again.
         settled = runs.c.outcome.is_not(None) | runs.c.driver.is_(None)
         patience.behind = max(patience.behind, _count(store, [*where, settled]))
+
+
+def _behind(store: Store, where: Where, check: bool, job: Hashable) -> tuple[threading.Thread, float]:
+    """The thread that does the job, and when it began."""
+    with _starting:
+        for done in [key for key, (thread, _) in _working.items() if not thread.is_alive()]:
+            del _working[done]
+        if (key := (store, job, check)) not in _working:
+            thread = threading.Thread(target=_work_behind, args=(store, where, check), name="index", daemon=True)
+            _working[key] = thread, time.monotonic()
+            thread.start()
+        return _working[key]
 
 
 def _count(store: Store, where: Where) -> int:

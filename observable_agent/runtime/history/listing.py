@@ -73,13 +73,17 @@ def entries(
     patience: Patience | None = None,
     for_lines: float | None = None,
 ) -> list[Entry]:
-    """Newest first, then any ancestors. `for_lines` limits the wait for what is shown, and not filtered by."""
+    """Newest first, then any ancestors. `for_lines` limits the wait for what is shown, and not filtered by.
+
+    Only a reader with more patience than that waits for the line of a long run.
+    """
     patience = patience or Patience()
     listed = found(store, query, limit, patience, before)
     mine = Query(visitor=query.visitor).on_rows(store)
     sought = [word for term in query.terms for word in term.sought]
     wanted = listed + (_ancestors(store, listed, mine) if ancestors else [])
-    lines = replace(patience, seconds=for_lines if patience.seconds is None else patience.seconds)
+    seconds = for_lines if patience.seconds is None else patience.seconds
+    lines = replace(patience, seconds=seconds, for_long_runs=(seconds or 0) > (for_lines or 0))
     made: list[Entry] = []
     for at in range(0, len(wanted), AT_A_TIME):
         page = wanted[at : at + AT_A_TIME]

@@ -12,6 +12,7 @@ from typing import Literal
 from markupsafe import Markup
 
 from observable_agent.checks.answers import earlier
+from observable_agent.checks.findings import is_known
 from observable_agent.checks.marks import Mark, Marker
 from observable_agent.log import events as ev
 from observable_agent.log.state import State, Step
@@ -45,12 +46,16 @@ class Timeline:
     links: bool = True
     """Its sources can be reached from where the reader is."""
     imported: bool = False
+    hurried: bool = False
+    """An answer whose checks have yet to be worked out is shown without them."""
 
     def __post_init__(self) -> None:
         self._marker = Marker(self.state)
         self._fall = Waterfall(self.state)
         self.noted: dict[str, int] = {}
         """The first step that has each note, which is where it is spelled out."""
+        self.unchecked: set[int] = set()
+        """The steps whose answers were shown so."""
         self._marks: dict[int, list[Mark]] = {}
         for step in self.state.steps:
             self.mark(step)
@@ -81,6 +86,8 @@ class Timeline:
         return macro("waterfall", "bar")(self._fall.update().bars[step.number - 1])
 
     def end(self) -> Markup:
+        if self._puts_off(self.state):
+            return macro("ending", "checking")(self.state.finished, markdown(self.state.answer or ""))
         return macro("ending", "end")(self, Ending(self.state) if self.state.finished or not self.running else None)
 
     @property
@@ -143,9 +150,15 @@ class Timeline:
         """The answer that a follow-up came after, with all that was shown beside it then."""
         if not (then := earlier(self.state, step)):
             return None
-        if self._is_distant(step):
-            return macro("ending", "distant")(then.finished, markdown(then.answer or ""))
+        if (distant := self._is_distant(step)) or self._puts_off(then):
+            why = "too far back to be checked" if distant else "being checked…"
+            return macro("ending", "unchecked")(then.finished, markdown(then.answer or ""), why)
         return macro("ending", "answer")(self, Ending(then), f"{self.prefix}-step{step.number}", True)
+
+    def _puts_off(self, then: State) -> bool:
+        if put_off := self.hurried and not is_known(then):
+            self.unchecked.add(len(then.steps))
+        return put_off
 
     def _is_distant(self, step: Step) -> bool:
         steps = self.state.steps

@@ -1,15 +1,17 @@
 """A run's frames as a stream: the timeline as it stands, then what changes, then how it ended."""
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+
+from pydantic_core import to_json
 
 from observable_agent.log import events as ev
 from observable_agent.log.state import fold
 from observable_agent.runtime.runner import Queued
 from observable_agent.runtime.service import Service
+from observable_agent.store.kept import is_long
 from observable_agent.views.html.templating import printable
 from observable_agent.views.html.timeline import Controls, Timeline
 from observable_agent.web.api import waiting
@@ -46,7 +48,10 @@ async def feed(service: Service, timeline: Timeline, lens: Lens, *, once: bool) 
         "outcome": timeline.outcome,
         "queued": queued,
     }
-    yield _encoded([*await asyncio.to_thread(frames.first), {"about": about}])
+    timeline.hurried = is_long(state)
+    yield await asyncio.to_thread(lambda: _encoded([*frames.first(), {"about": about}]))
+    if timeline.hurried:
+        yield _encoded(await asyncio.to_thread(frames.checks))
     if timeline.outcome == "running" and once:
         yield _encoded([{"head": None}])
         return
@@ -86,4 +91,4 @@ async def _follow(service: Service, frames: Frames, lens: Lens) -> AsyncGenerato
 
 
 def _encoded(frames: list[Frame]) -> str:
-    return "".join(f"data:{json.dumps(frame, ensure_ascii=False)}\n\n" for frame in frames)
+    return "".join(f"data:{to_json(frame).decode()}\n\n" for frame in frames)

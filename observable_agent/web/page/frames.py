@@ -49,6 +49,16 @@ class Frames:
         self._open, self._written = set(drafts), [printable(text) for text in drafts.values()]
         return [{"put": str(timeline.whole())}, {"written": list(drafts)}]
 
+    def checks(self) -> list[Frame]:
+        """Those that a hurried first frame went without."""
+        timeline = self.timeline
+        timeline.hurried = False
+        frames = self._put("end", timeline.end()) if len(timeline.state.steps) in timeline.unchecked else []
+        for step in timeline.state.steps[:-1]:
+            if step.number in timeline.unchecked:
+                frames += self._put(str(step.number), timeline.step(step), "steps")
+        return frames
+
     def after(self, event: ev.Event) -> list[Frame]:
         self.timeline.state.apply(event)
         frames = self._changes(event)

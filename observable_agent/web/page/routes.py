@@ -18,6 +18,7 @@ from observable_agent.views.html.comparison import comparison
 from observable_agent.web.access import OwnRun, ReadableRun, TheCaller, TheService, owner_only, run_for
 from observable_agent.web.lens import Lens, TheLens
 from observable_agent.web.page.feed import feed, head_of, timeline_for
+from observable_agent.web.page.opened import Feed, Opened
 from observable_agent.web.page.playback import moments
 from observable_agent.web.page.recordings import recording, recordings
 from observable_agent.web.page.warming import Warming
@@ -68,8 +69,12 @@ def read_head(row: ReadableRun) -> str:
 
 
 @router.get("/runs/{run_id}/feed")
-def follow_run(lens: TheLens, service: TheService, once: bool = False) -> EventStream:
-    frames = feed(service, timeline_for(service, lens, "own" if lens.own else "read"), lens, once=once)
+def follow_run(request: Request, lens: TheLens, service: TheService, once: bool = False) -> EventStream:
+    def fresh() -> Feed:
+        return feed(service, timeline_for(service, lens, "own" if lens.own else "read"), lens, once=once)
+
+    opened: Opened = request.app.state.opened
+    frames = opened.feed(lens, fresh)
     return EventStream(frames if lens.own else while_shared(service, lens.row, frames))
 
 

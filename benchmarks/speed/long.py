@@ -116,16 +116,12 @@ async def _waiting(bench: Bench, server: Server, database: str, own: str, watche
     async def ask(method: str, path: str, **options: Any) -> Any:
         return (await server.http.request(method, f"{server.runs}{path}", **options)).raise_for_status()
 
-    async def fork() -> None:
-        edit = {"step": bench.sized(STEPS[-1]) - 1, "observation": look_up(bench.sized(STEPS[-1]) - 1)}
-        await _open(server, (await ask("POST", f"/{own}/fork", json=edit)).json()["id"])
-
     async def index() -> None:
         with Store(database).database.write() as connection:
-            connection.execute(delete(digests))
+            connection.execute(delete(digests).where(digests.c.run_id == own))
         await ask("GET", "?search=nowhere")
 
-    copy = new_id()
+    copy, steps = new_id(), bench.sized(STEPS[-1])
     file = (await ask("GET", f"/{own}/export")).content.replace(own.encode(), copy.encode())
     await ask("GET", "?unfound=true")
     jobs: dict[str, Callable[[], Awaitable[object]]] = {
@@ -133,11 +129,12 @@ async def _waiting(bench: Bench, server: Server, database: str, own: str, watche
         "Importing": partial(ask, "POST", "/import", content=file),
         "Exporting": partial(ask, "GET", f"/{own}/export?format=html"),
         "Opening": partial(_open, server, copy),
-        "Showing what the model saw": partial(ask, "GET", f"/{own}/steps/{bench.sized(STEPS[-1])}/request"),
-        "Forking, to the checked answer": fork,
+        "Showing what the model saw": partial(ask, "GET", f"/{own}/steps/{steps}/request"),
         "Comparing": partial(ask, "GET", f"/../../../ui/runs/{own}/compare/{watched}"),
         "Diffing": partial(ask, "GET", f"/{own}/diff/{watched}"),
         "Indexing": index,
+        # Last, since the fork goes on after the response.
+        "Forking": partial(ask, "POST", f"/{own}/fork", json={"step": steps - 1, "observation": look_up(steps - 1)}),
     }
     rows, longest = [], 0.0
     for name, job in jobs.items():

@@ -25,4 +25,6 @@ def number(point: str = ".", apart: str = APART) -> str:
 
 def plain(digits: str, point: str = ".") -> str:
     """As Python reads it: 1.234,5 with a decimal comma is 1234.5."""
+    if digits.isdigit():
+        return digits
     return re.sub(f"[{APART}_{'.' if point == ',' else ','}]", "", digits).replace(",", ".")

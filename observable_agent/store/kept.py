@@ -8,15 +8,15 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 
 from observable_agent.log.state import State
 from observable_agent.store.tables import events, runs
 
 LONG_CHARS = 200_000
-_CHARS = select(func.sum(func.length(events.c.data))).where(events.c.run_id == runs.c.id).scalar_subquery()
-IS_LONG = func.coalesce(_CHARS, 0) > LONG_CHARS
-"""For a query. It reads the run's events."""
+_CHARS = select(func.coalesce(func.sum(func.length(events.c.data)), 0)).where(events.c.run_id == runs.c.id)
+IS_LONG = or_(*(chars.scalar_subquery() > LONG_CHARS for chars in (_CHARS.where(events.c.seq <= 200), _CHARS)))
+"""For a query. It reads the run's events, but the first few mostly tell."""
 
 
 def is_long(state: State) -> bool:

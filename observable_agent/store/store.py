@@ -25,6 +25,12 @@ from observable_agent.store.writer import FencedError, Writer, insert_events
 
 FOLLOW_PAGE = 500
 _ROW = rows.ROW.where(runs.c.id == bindparam("id"))
+_LINES = (
+    select(events.c.data)
+    .where(events.c.run_id == bindparam("id"), events.c.seq > bindparam("after"))
+    .order_by(events.c.seq)
+)
+_LINES_BUT_DELTAS = _LINES.where(events.c.type != "text_delta")
 Gate = Callable[[Connection], None]
 """Runs first in the transaction that starts a run, and may refuse it."""
 
@@ -90,11 +96,9 @@ class Store:
         self.watch.abandoned.discard(log[0].run_id)
 
     def read(self, run_id: str, *, after: int = 0, limit: int | None = None, deltas: bool = True) -> list[ev.Event]:
-        query = select(events.c.data).where(events.c.run_id == run_id, events.c.seq > after).order_by(events.c.seq)
-        if not deltas:
-            query = query.where(events.c.type != "text_delta")
+        query = _LINES if deltas else _LINES_BUT_DELTAS
         with self.database.read() as connection:
-            lines = connection.scalars(query.limit(limit)).all()
+            lines = connection.scalars(query.limit(limit) if limit else query, {"id": run_id, "after": after}).all()
             if not after and sum(map(len, lines)) > kept.LONG_CHARS:
                 kept.recall(connection, run_id)
         if not lines and not after:
@@ -106,9 +110,8 @@ class Store:
 
     def checksum(self, run_id: str) -> str | None:
         """Of a long run's log. A short one has none."""
-        query = select(events.c.data).where(events.c.run_id == run_id).order_by(events.c.seq)
         with self.database.read() as connection:
-            lines = connection.scalars(query).all()
+            lines = connection.scalars(_LINES, {"id": run_id, "after": 0}).all()
         if sum(map(len, lines)) <= kept.LONG_CHARS:
             return None
         return hashlib.sha256(b"\n".join(map(str.encode, lines))).hexdigest()

@@ -30,6 +30,9 @@ class Concordance:
             for stem in labels:
                 self._by_stem[stem].append(("", places))
 
+    def __contains__(self, stem: str) -> bool:
+        return stem in self._by_stem
+
     def places(self, stem: str, written: Callable[[str], bool] = lambda _: True) -> set[int]:
         return _together(places for form, places in self._by_stem.get(stem, ()) if written(form))
 

@@ -35,11 +35,12 @@ class Index:
         self._concordance = Concordance(self._every)
         self._places: dict[str, set[int]] = {}
         self._holding: dict[str, list[Piece]] = {}
+        self._joined: dict[str, bool] = {}
         self._in_small: dict[str, bool] = {}
         self.reworded = {pair for sentence in asserted for pair in pairwise(bare_words(sentence))}
         """The neighbouring words of what is asserted that no source has side by side."""
         for text in texts.values():
-            self.reworded.difference_update(pairwise(bare_words(text)))
+            self.reworded.difference_update(pairwise(bare_words(text)) if self.reworded else ())
         values = _values_by_word(evidence)
         self.empty = {word for word, found in values.items() if found == {"none"}}
         self.false = {word for word, found in values.items() if found <= {"none", "false", "no"}} - self.empty
@@ -48,6 +49,8 @@ class Index:
         return bool(self.holding(one))
 
     def holding(self, one: str) -> list[Piece]:
+        if one not in self._concordance:
+            return []
         if one not in self._holding:
             self._holding[one] = list(islice((it for it in self._candidates(one) if one in it.stems), _MOST_PER_STEM))
         return self._holding[one]
@@ -75,7 +78,10 @@ class Index:
 
     def has_joined(self, one: str) -> bool:
         """As two words that stand together."""
-        return any(term.joined == one for piece in self._in(self._concordance.openers(one)) for term in piece.terms)
+        if one not in self._joined:
+            pieces = self._in(self._concordance.openers(one))
+            self._joined[one] = any(term.joined == one for piece in pieces for term in piece.terms)
+        return self._joined[one]
 
     def has_pair(self, first: str, second: str) -> bool:
         return any((first, second) in piece.pairs for piece in self._candidates(first, second))

@@ -20,6 +20,7 @@ _ABBREVIATION = re.compile(
     |sgt|capt|rev|fig|vol|bzw|jan|feb|apr|aug|sept?|oct|nov|dec)|\bNo(?=\.\s\d))\.""",
     re.VERBOSE,
 )
+_LAST_WORD = re.compile(r"\b\w+\Z")
 _NEXT = re.compile(r"\s*+(\S?)")
 _CITATION = re.compile(r"\s*\((?i:passage|source|step|see)s?\b[^()]{0,40}\)\.?")
 _LONGEST = 800
@@ -84,8 +85,8 @@ def _is_abbreviated(text: str, start: int, stop: re.Match[str]) -> bool:
         return False
     if stop.start() - start <= 3 and text[start : stop.start()].strip().isdigit():
         return True  # the number of an item
-    near = _ABBREVIATION.finditer(text, max(0, stop.start() - 7), stop.end() + 2)
-    return any(match.end() == stop.end() for match in near)
+    word = _LAST_WORD.search(text, max(0, stop.start() - 7), stop.start())
+    return bool(word and _ABBREVIATION.match(text, word.start(), stop.end() + 2))
 
 
 def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

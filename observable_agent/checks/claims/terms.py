@@ -138,7 +138,7 @@ def _means_something(written: str, opening: bool) -> bool:
     return word not in _EMPTY and (stem(word) not in _TALK or (written.istitle() and not opening))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=50_000)
 def possible_terms(word: str) -> tuple[tuple[str, str], ...]:
     """For what stands between two spaces: each term that a sentence could make of it, as written and stemmed."""
     words = map(_word, _TOKEN.findall(word.replace("\u034f", "")))

@@ -15,7 +15,7 @@ from observable_agent.checks.receipts.numbers import Number, numbers
 from observable_agent.checks.receipts.passage import Passage, Sighting, blank
 from observable_agent.checks.receipts.ranges import Ranges
 from observable_agent.checks.receipts.receipt import short
-from observable_agent.checks.receipts.sums import EquationSide, equations
+from observable_agent.checks.receipts.sums import SIGN_OF_A_SUM, EquationSide, equations
 from observable_agent.checks.receipts.units import MARKER, MINOR, MONEY, NONE, PLACE, converted
 from observable_agent.checks.receipts.urls import emails, urls
 from observable_agent.checks.records.index import Cell
@@ -56,8 +56,9 @@ class Provenance:
             if step.reply:
                 is_answer = step is state.steps[-1] and not step.calls
                 for text in (step.reply.thought, "" if is_answer else step.reply.text):
-                    plain = Plain(text).text
-                    self.check_sums(Passage(plain, plain, f"step {step.number}"), numbers(blank(plain, markers(plain))))
+                    if SIGN_OF_A_SUM.search(plain := Plain(text).text):
+                        found = numbers(blank(plain, markers(plain)))
+                        self.check_sums(Passage(plain, plain, f"step {step.number}"), found)
             for passage in evidence.calculations.get(step.number, ()):
                 assert passage.calculation
                 self._calculated(passage, passage.calculation)

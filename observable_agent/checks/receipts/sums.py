@@ -29,6 +29,8 @@ _IS = re.compile(
     rf"{_LABEL}(?P<close>[ )]*+)(?:,? ?(?:which |that )?(?:is|gives(?: us)?|makes|to get)|->|→){_ABOUT}(?P<open>[ (]*+)"
 )
 _MAY_EQUAL = re.compile(rf"{_LABEL}(?P<close>[ )]*+)(?:\.?\s*\n[^\d=\n]*[=≈]|(?=\()|:)(?P<open>[ (]*+)")
+SIGN_OF_A_SUM = re.compile(r"[=≈→(:]|->|equals|gives|makes|to get|is(?<![a-zA-Z]is)")
+"""Each of the three above has one of these. It is far quicker to look for than numbers are."""
 _GOES_ON_BEFORE = re.compile(r"(?:[\w)][ ]*[-+*×/÷^]|[√π]|\b(?:sqrt|log|ln|sin|cos|tan)|\d[a-z]?)[ (]*\Z")
 _GOES_ON_AFTER = re.compile(r"[a-zπ!²³]\b|[π!²³]\s*=|[ )]*(?:[*×÷^+]|R ?\d|,? ?(?:with (?:a )?)?remainder)")
 _RANK = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}

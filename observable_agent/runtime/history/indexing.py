@@ -87,11 +87,12 @@ def catch_up(
         _work(store, where, check, patience.report, enough)
         return
     if _count(store, where):
-        # Long runs have a thread of their own, so that the others aren't queued behind them.
-        long, short = ([*where, size] for size in (kept.IS_LONG, ~kept.IS_LONG))
-        awaited = [_behind(store, short, check, (job, "short")), _behind(store, long, check, (job, "long"))]
-        for thread, began in awaited if patience.for_long_runs else awaited[:1]:
-            thread.join(max(began + patience.seconds - time.monotonic(), 0))
+        awaited: Where = where
+        if not patience.for_long_runs:  # they get a thread of their own, so that the others aren't queued behind them
+            _behind(store, [*where, kept.IS_LONG], check, (job, "long"))
+            awaited = [*where, ~kept.IS_LONG]
+        thread, began = _behind(store, awaited, check, (job, patience.for_long_runs))
+        thread.join(max(began + patience.seconds - time.monotonic(), 0))
         # A run that is going is always a little behind, so it is no reason to ask again.
         settled = runs.c.outcome.is_not(None) | runs.c.driver.is_(None)
         patience.behind = max(patience.behind, _count(store, [*where, settled]))

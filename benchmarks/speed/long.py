@@ -94,7 +94,8 @@ async def _open(server: Server, run_id: str) -> tuple[float, float, int]:
         async for piece in feed.raise_for_status().aiter_bytes():
             pieces.append(piece)
             shown = shown or (time.monotonic() - began) * (b"\n\n" in piece)
-    (await server.http.get(f"{server.origin}/ui/runs/{run_id}/head")).raise_for_status()
+    for path in ("waiting", f"runs/{run_id}/head"):
+        (await server.http.get(f"{server.origin}/ui/{path}")).raise_for_status()
     if b'{"ended":"answered"' not in b"".join(pieces[-2:]):
         raise RuntimeError("the run didn't open")
     return shown, time.monotonic() - began, sum(map(len, pieces))

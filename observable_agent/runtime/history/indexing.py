@@ -45,7 +45,7 @@ class Patience:
 
 def index(store: Store, state: State) -> None:
     _write(store, [digest.digest(state)])
-    _check(store, state)
+    keep_checks(store, state)
 
 
 def checked(state: State) -> dict[str, str]:
@@ -135,7 +135,7 @@ def _work(
             state = load(store, run_id)
             made += [digest.digest(state)] if behind else []
             if check:
-                _check(store, state)
+                keep_checks(store, state)
         except NotFoundError:  # deleted meanwhile
             pass
         except (DamagedError, LookupError):  # opening it will say so, and the others must still be listed
@@ -155,7 +155,7 @@ def _work(
         report(len(due), len(due))
 
 
-def _check(store: Store, state: State) -> None:
+def keep_checks(store: Store, state: State) -> None:
     if state.finished:
         store.update(state.id, rows.HEAD.in_([state.seq]), **checked(state))
 

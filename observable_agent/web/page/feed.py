@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from pydantic_core import to_json
 
+from observable_agent.errors import StoreError
 from observable_agent.log import events as ev
 from observable_agent.log.state import fold
+from observable_agent.runtime.history.indexing import keep_checks
 from observable_agent.runtime.runner import Queued
 from observable_agent.runtime.service import Service
 from observable_agent.store.kept import is_long
@@ -52,6 +54,9 @@ async def feed(service: Service, timeline: Timeline, lens: Lens, *, once: bool) 
     yield await asyncio.to_thread(lambda: _encoded([*frames.first(), {"about": about}]))
     if timeline.hurried:
         yield _encoded(await asyncio.to_thread(frames.checks))
+    if timeline.unchecked and lens.caller and lens.caller.is_owner:  # nobody else has the log as it is stored
+        with suppress(StoreError):
+            await asyncio.to_thread(keep_checks, service.store, state)
     if timeline.outcome == "running" and once:
         yield _encoded([{"head": None}])
         return

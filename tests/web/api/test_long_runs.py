@@ -58,8 +58,14 @@ def test_a_long_run_shows_its_answer_and_is_listed_before_it_is_checked(server, 
         assert any("1 quoted" in frame.get("put", "") for frame in frames)
 
 
-def test_its_checks_outlast_the_process(server, monkeypatch):
-    run_id = bring(server, runfile.dumps(long_run()))
+@pytest.mark.parametrize("how", ["imported", "opened"])
+def test_its_checks_outlast_the_process(server, monkeypatch, how):
+    log = long_run(run_id := secrets.token_hex(8))
+    if how == "imported":
+        bring(server, runfile.dumps(log))
+    else:
+        server.store.create(log)
+        server.owner.get(feed(server, run_id))
     before = server.owner.get(f"/runs/{run_id}").json()
     findings._slot.cache_clear()
     monkeypatch.delattr(findings, "checked")

@@ -75,9 +75,10 @@ class Encoded:
 
     def __init__(self, body: dict[str, Any]) -> None:
         self._pieces = list(_pieces(body, body, _sent, attrgetter("sent"), b",", b":"))
+        self._size = sum(map(len, self._pieces))
 
     def __len__(self) -> int:
-        return sum(map(len, self._pieces))
+        return self._size
 
     def __bytes__(self) -> bytes:
         return b"".join(self._pieces)

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import AnyStr
 
 from starlette.responses import StreamingResponse
 from starlette.types import Send
@@ -22,8 +23,8 @@ RECHECK_SECONDS = 1
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
-    def __init__(self, content: AsyncGenerator[str, None], status_code: int = 200) -> None:
-        self._frames = _until_failure(content)
+    def __init__(self, content: AsyncGenerator[AnyStr, None], status_code: int = 200) -> None:
+        self._frames: AsyncGenerator[str | bytes, None] = _until_failure(content)
         super().__init__(self._frames, status_code, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
     async def stream_response(self, send: Send) -> None:
@@ -41,7 +42,7 @@ class EventStream(StreamingResponse):
             ticking.cancel()
 
 
-async def _until_failure(frames: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
+async def _until_failure(frames: AsyncGenerator[AnyStr, None]) -> AsyncGenerator[AnyStr, None]:
     try:
         async with aclosing(frames):
             async for frame in frames:
@@ -53,7 +54,9 @@ async def _until_failure(frames: AsyncGenerator[str, None]) -> AsyncGenerator[st
         logger.exception("An event stream failed")
 
 
-async def while_shared(service: Service, row: RunRow, frames: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
+async def while_shared(
+    service: Service, row: RunRow, frames: AsyncGenerator[AnyStr, None]
+) -> AsyncGenerator[AnyStr, None]:
     """For a reader who came by a share link: revoking it also ends a stream that is open.
 
     While the run is quiet, `frames` must give empty ones, which aren't sent.

@@ -37,7 +37,7 @@ def head_of(seq: int, status: str) -> str:
     return f"{seq} {status}"
 
 
-async def feed(service: Service, timeline: Timeline, lens: Lens, *, once: bool) -> AsyncGenerator[str, None]:
+async def feed(service: Service, timeline: Timeline, lens: Lens, *, once: bool) -> AsyncGenerator[bytes, None]:
     """A stream that ends without {"head"} was cut, and the page opens another. The head of a live run is null."""
     state = timeline.state
     timeline.waiting = await waiting(service, state.id, lens.caller)
@@ -95,5 +95,5 @@ async def _follow(service: Service, frames: Frames, lens: Lens) -> AsyncGenerato
                 yield frames.after(lens.next(event))
 
 
-def _encoded(frames: list[Frame]) -> str:
-    return "".join(f"data:{to_json(frame).decode()}\n\n" for frame in frames)
+def _encoded(frames: list[Frame]) -> bytes:
+    return b"".join(b"data:%b\n\n" % to_json(frame) for frame in frames)

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any
 
 from sqlalchemy import bindparam, select, update
@@ -29,6 +29,9 @@ RUNS_IN_A_QUERY = 1000
 RECENT_EVENTS = 128
 """A reader that falls further behind than this reads from the database, so it holds up no one."""
 _LOOK = select(runs.c.id, rows.HEAD, runs.c.driver, runs.c.heartbeat).where(runs.c.id.in_(bindparam("ids")))
+# A row that someone is changing waits for the next beat, so a beat never waits and can't deadlock.
+_FREE = select(runs.c.id).where(runs.c.id.in_(bindparam("ids"))).with_for_update(key_share=True, skip_locked=True)
+_BEAT = update(runs).where(runs.c.id.in_(_FREE)).values(heartbeat=bindparam("now"))
 
 
 class Subscription:
@@ -48,7 +51,7 @@ class Subscription:
     async def changed(self, within: float | None = None) -> bool:
         """False if so many seconds pass first."""
         try:
-            async with asyncio.timeout(within):
+            async with nullcontext() if within is None else asyncio.timeout(within):
                 await self._changed.wait()
         except TimeoutError:
             return False
@@ -169,10 +172,8 @@ class Watch:
         with self._lock:
             driven = [run_id for run_id, all_ in self._subscriptions.items() if any(one.driving for one in all_)]
         for some in _in_parts(driven):
-            # A row that someone is changing waits for the next beat, so a beat never waits and can't deadlock.
-            free = select(runs.c.id).where(runs.c.id.in_(some)).with_for_update(key_share=True, skip_locked=True)
             with self._database.write_once() as connection:
-                connection.execute(update(runs).where(runs.c.id.in_(free)).values(heartbeat=time.time()))
+                connection.execute(_BEAT, {"ids": some, "now": time.time()})
 
     def _look(self, run_ids: list[str]) -> None:
         # Taken before the query, so that nobody is told what was true before they subscribed.

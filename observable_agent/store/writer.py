@@ -5,13 +5,14 @@ import sqlite3
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from sqlalchemy import ARRAY, Connection, Text, Update, bindparam, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.pool import PoolProxiedConnection
 
 from observable_agent.errors import ConflictError
 from observable_agent.log.events import Event
@@ -78,6 +79,8 @@ class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: deque[_Append] = deque()
+        self._connection: PoolProxiedConnection | None = None
+        """The thread's own, for SQLite."""
         self._called = False
         """The thread has been asked to drain, and hasn't begun."""
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="log-writer")
@@ -135,9 +138,10 @@ class Writer:
         """As most appends are. That needs no transaction, and half the cost of a commit would be SQLAlchemy's."""
         values = _values(events)
         statement = f"INSERT INTO events ({', '.join(values[0])}) VALUES {', '.join(['(?, ?, ?, ?)'] * len(values))}"
-        with self._database.explained(), closing(self._database.engine.raw_connection()) as connection:
+        with self._database.explained():
+            self._connection = self._connection or self._database.engine.raw_connection()
             try:
-                connection.cursor().execute(statement, [value for row in values for value in row.values()])
+                self._connection.cursor().execute(statement, [value for row in values for value in row.values()])
             except sqlite3.IntegrityError as error:
                 raise IntegrityError(statement, None, error) from None
 

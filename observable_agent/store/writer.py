@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -139,7 +140,10 @@ class Writer:
         values = _values(events)
         statement = f"INSERT INTO events ({', '.join(values[0])}) VALUES {', '.join(['(?, ?, ?, ?)'] * len(values))}"
         with self._database.explained():
-            self._connection = self._connection or self._database.engine.raw_connection()
+            if not self._connection:
+                self._connection = self._database.engine.raw_connection()
+                self._connection.detach()
+                weakref.finalize(self, self._connection.close)  # as the database does with those in its pool
             try:
                 self._connection.cursor().execute(statement, [value for row in values for value in row.values()])
             except sqlite3.IntegrityError as error:

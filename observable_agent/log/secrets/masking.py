@@ -189,7 +189,8 @@ class Masker:
         if broken_off:
             found += self._begun(text, start)
         elif (cut := text.rfind(CUT, -_CUT_CHARS)) > 0:
-            found += self._begun(text[:cut], max(start, cut - _CUT_CHARS))
+            longest = max(map(len, self.secrets.encoded), default=0)  # no known value is longer than its base64
+            found += self._begun(text[:cut], max(start, cut - _CUT_CHARS - longest))
         return [one for one in merged(text, found) if one.start >= start]
 
     def _begun(self, text: str, start: int) -> Iterator[Found]:

@@ -106,6 +106,15 @@ def test_a_result_that_we_cut_keeps_no_long_start_of_a_secret(text, kept):
     assert masked.text.endswith("Ask for less.]")
 
 
+@pytest.mark.parametrize(("length", "encoded", "left"), [(164, True, 200), (900, False, 250), (900, True, 1100)])
+def test_a_cut_keeps_nothing_of_a_long_secret_either(length, encoded, left):
+    secret = "".join(f"k{number}" for number in range(length))[:length]
+    start = (b64encode(secret.encode()).decode() if encoded else secret)[:left]
+    cut = fitted(ev.Observation(outcome="ok", text=f"{start.rjust(MAX_RESULT_CHARS)} and the rest"))
+    masked = Masker(Secrets().knowing(secret)).whole(cut)
+    assert masked.text[: masked.material[1]].strip() == "[masked]"
+
+
 def test_the_span_of_the_material_follows_the_masks():
     head, body = f"<from {KEY}>", f"{KEY} is 5 {KEY}"
     result = ev.Observation(outcome="ok", text=f"{head}{body}</from>", material=(len(head), len(head + body)))

@@ -180,8 +180,8 @@ class Transcript:
                 self._line("🧠", reply.thought.strip())
             kind = wording.THOUGHT_KINDS.get(reply.thought_kind, reply.thought_kind)
             self._line("🧠" if reply.thought.split() == streamed.get("text") else " ", f"(thought: {kind})", "dim")
-        else:
-            self._line("🧠", wording.no_thought(reply), "dim")
+        elif silent := wording.no_thought(reply):
+            self._line("🧠", silent, "dim")
         if reply.calls and reply.text.strip() and reply.text.split() != streamed.get("text"):
             self._line("💬", reply.text.strip())
             self._streamed["text"] = reply.text

@@ -45,7 +45,10 @@ def trouble(end: ev.RunFinished | None) -> str:
     return FAILURES.get(end.reason or "") or _ENDINGS[end.outcome]
 
 
-def no_thought(reply: ev.Reply) -> str:
+def no_thought(reply: ev.Reply) -> str | None:
+    """None if it has one. Where a call was read from the reply's text, any thought is in that text too."""
+    if reply.thought.strip() or (reply.text and any(call.recovered for call in reply.calls)):
+        return None
     if reply.usage and reply.usage.reasoning_tokens:
         return f"The model didn't share its reasoning ({reply.usage.reasoning_tokens:,} thinking tokens)."
     return "The model gave no thought for this step."

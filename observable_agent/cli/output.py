@@ -34,9 +34,12 @@ def results_apart() -> TextIO:
 def one_stream() -> bool:
     """Whether results and progress go to the same terminal, file or pipe, where a result needn't be said again."""
     try:
-        return os.path.sameopenfile(results_apart().fileno(), sys.stderr.fileno())
+        results, progress = os.fstat(results_apart().fileno()), os.fstat(sys.stderr.fileno())
     except OSError:
         return False
+    if not results.st_ino:  # Windows numbers neither pipes nor consoles, so they would all be one
+        return results_apart().isatty() and sys.stderr.isatty()
+    return os.path.samestat(results, progress)
 
 
 def print_result(text: str) -> None:

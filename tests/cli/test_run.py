@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import threading
@@ -6,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from observable_agent.cli import output
+from observable_agent.web.page.recordings import FOLDER
 from tests.support.chat import Fail, Say, calc
 from tests.support.product import at_terminal, background, cli, cli_json, until
 
@@ -20,6 +23,19 @@ def test_the_answer_goes_to_standard_output_and_the_timeline_to_standard_error(c
         assert expected in done.stderr
     assert cli("resume", "last", "--strict").returncode == 1
     assert [entry["outcome"] for entry in cli_json("list", "--mark", "revision", "--unfound")] == ["answered"]
+
+
+def test_a_pipe_gets_the_answer_where_the_system_gives_pipes_no_numbers(monkeypatch):
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(output, "results_apart", lambda: pipe)
+        patch.setattr(os, "fstat", lambda _: os.stat_result([0] * 10))
+        assert not output.one_stream()
+
+
+def test_a_reply_whose_text_holds_its_thought_and_its_call_is_not_said_to_have_no_thought():
+    written, answer = cli("show", FOLDER / "watched.jsonl").stdout.split("\nStep 2")
+    assert ("Thought: I need" in written, "no thought" in written, "no thought" in answer) == (True, False, True)
 
 
 def test_the_answer_is_printed_once_and_so_is_a_receipt_that_repeats(chat):

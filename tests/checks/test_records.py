@@ -111,3 +111,8 @@ def test_any_value_is_read_back_whole_and_any_cut_of_it_is_read_safely():
             assert [(it.keys, it.value) for it in fields(text)] == leaves(data), text
             spans = [at for it in fields(text[: chance.randrange(len(text))]) for at in (it.start, it.end)]
             assert spans == sorted(spans)
+
+
+def test_an_escaped_emoji_in_a_key_gives_a_path_that_can_be_stored():
+    found = fields(r'{"votes": {"\ud83d\udc4d": 1234, "cut \ud83d": 5}}')
+    assert [field.path for field in found] == ["votes.👍", "votes.cut \ufffd"]

@@ -65,7 +65,7 @@ def _read(text: str, position: int) -> tuple[list[Field], int]:
             if inside.is_object and inside.key is None:
                 if not token["key"]:
                     break
-                inside.key = ESCAPE.sub(unescaped, token[_group(token)])
+                inside.key = _text(token[_group(token)])
                 continue
             keys = (*inside.keys, inside.count if inside.key is None else inside.key)
             inside.count, inside.key = inside.count + 1, None
@@ -82,6 +82,8 @@ def _group(token: re.Match[str]) -> str:
 
 def _value(token: re.Match[str]) -> Value:
     group = _group(token)
-    return (
-        well_formed(ESCAPE.sub(unescaped, token[group])) if group in ("double", "single") else bare_value(token[group])
-    )
+    return _text(token[group]) if group in ("double", "single") else bare_value(token[group])
+
+
+def _text(written: str) -> str:
+    return well_formed(ESCAPE.sub(unescaped, written))

@@ -14,7 +14,10 @@ import math
 import os
 import re
 import string
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -135,6 +138,19 @@ def used(run: Run, tool: str) -> bool:
     return any(call.tool == tool and call.outcome != "error" for step in run.steps for call in step.calls)
 
 
+def first_word(model: str) -> None:
+    """From the command's start, with the model downloaded: before it has read anything, and then in a later process."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "models").symlink_to(load_settings().cache_dir.expanduser().absolute() / "models")
+        own = {"OBSERVABLE_AGENT_CACHE_DIR": folder, "OBSERVABLE_AGENT_DATABASE_URL": f"sqlite:///{folder}/runs.db"}
+        command = [sys.executable, "-m", "observable_agent", "run", SHORT_TASKS[0], "--model", model, "--events"]
+        for name in ("the very first task", "a later process's task"):
+            began = time.time()
+            printed = subprocess.run(command, env=os.environ | own, capture_output=True, check=True).stdout
+            first = next(it for it in map(json.loads, printed.splitlines()) if it["type"] == "text_delta")
+            print(f"first word of {name}: {first['time'] - began:.1f} s; in all {time.time() - began:.0f} s")
+
+
 def latency(agent: Agent) -> None:
     """From each request to the first text of its reply. The first run also loads the model; the others are warm."""
     for task in SHORT_TASKS:
@@ -164,6 +180,7 @@ def main() -> None:
     model = re.sub(r"[^\w.-]", "-", given.model)
     folders = {arm: given.out / model / f"{given.set}-{arm}" for arm in ARMS if given.arm in (None, arm)}
     if given.command == "latency":
+        first_word(given.model)
         latency(agents["tools"])
     elif given.command == "report":
         report(agents["tools"], data, rows_of(given.set, given.rows), folders)

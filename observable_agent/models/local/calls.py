@@ -13,12 +13,8 @@ from observable_agent.log.events import Call, ToolSpec
 _RULES = r"""
 character ::= [^"\\\x00-\x1f] | "\\" ["\\nt]
 string ::= "\"" character+ "\""
-sum ::= "\"" ([0-9(.$-] | "pi" | function "(") character* "\""
-function ::= ("sqrt" | "cbrt" | "pow" | "exp" | "ln" | "log" ("2" | "10")? | "a"? ("sin" | "cos" | "tan") | "abs" |
-    "round" | "floor" | "ceil" | "min" | "max" | "sum" | "mean" | "median" | "factorial" | "comb" | "gcd" | "lcm")
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
 """
-"""Left free, the model often opens a sum with a made-up variable. Anything can still follow a bracket."""
 _ARGUMENT = re.compile(r'(?:, (\w+)=)?("(?:[^"\\]|\\.)*"|-?\d+)')
 
 
@@ -83,8 +79,7 @@ def _short_arguments(tool: ToolSpec, values: list[str] | None) -> str:
     if not (main := main_argument(tool)):
         return ""
     options = (f" ({_json(f', {name}=')} {s['type']})?" for name, s in _parameters(tool).items() if name != main)
-    free = " sum" if takes_sums(tool) else " string"
-    first = f" ({' | '.join(_json(_json(value)) for value in values)})" if values else free
+    first = f" ({' | '.join(_json(_json(value)) for value in values)})" if values else " string"
     return first + "".join(options) + r' ")\n"'
 
 

@@ -11,22 +11,38 @@ from observable_agent.log.events import Call, Reply, ToolSpec
 from observable_agent.models.local import calls
 from observable_agent.models.local.choices import choices_for
 from observable_agent.models.local.llama import End, Llama
-from observable_agent.models.local.prompt import ACTION, ANSWER, OBSERVATION, THOUGHT, prompt_for
-from observable_agent.models.local.sums import sum_at_end
+from observable_agent.models.local.opening import (
+    ACTION,
+    ANSWER,
+    CHAT,
+    FACTS,
+    KIND,
+    OBSERVATION,
+    THOUGHT,
+    WRITING,
+    kinds,
+)
+from observable_agent.models.local.prompt import after_kind, prompt_for
+from observable_agent.models.local.sums import WrittenSum, ends_on_a_hard_sum, sums_in
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 
-THOUGHT_TOKENS = 400
+KIND_TOKENS = 12
+THOUGHT_TOKENS = 800
 ARGUMENT_TOKENS = 500
 ANSWER_TOKENS = 1500
 
 CALL_NOTE = "A grammar held this call to the form of the tools on offer. The choice and the words are the model's."
-SUM_NOTE = "The model was stopped at the = of a sum in its thought, and the sum was sent to the calculator."
+KIND_NOTE = "The model was first asked what kind of task this is, and chose: {}."
+LOOK_NOTE = "For a question of fact, it had to look something up after one line of thought."
+SUM_NOTE = "The sums that the model wrote in its thought were sent to the calculator."
+CORRECTED_NOTE = "The model carried on from the first sum that it had left open or wrong, with the result put in."
 REPEAT_NOTE = "The model had repeated a call and seen the same result, so this step allowed only an answer."
 LONG_NOTE = f"The thought was stopped at {THOUGHT_TOKENS} tokens."
 
+_THOUGHT_ENDS = [ACTION, ANSWER, OBSERVATION, f"\n{THOUGHT}"]
 _NOT_EMPTY = r"root ::= [ \n]{0,2} [^ \n] .*"
 
 Items = AsyncGenerator[Delta | Progress, None]
@@ -37,9 +53,14 @@ class Generation:
         self.prompt = prompt_for(request)
         self._sampling = {"temperature": request.temperature or 0} | sampling_fields(request.fields)
         self._plain = not request.tools
+        self._kinds = kinds(request.tools) if self.prompt.written == KIND else []
+        self._may_be_sent_to_look = all(tool.builtin for tool in request.tools) and len(request.turns) == 1
+        self._must_look = False
         self._done = _exchanges_since_asked(request)
         self._stuck = _repeats(self._done)
-        tools = {} if request.final or self._stuck else {tool.name: tool for tool in request.tools}
+        confirmed = self.prompt.checked is not None and not self.prompt.checked.corrected
+        tools = {} if request.final or self._stuck or confirmed else {tool.name: tool for tool in request.tools}
+        self._thinks = not self._plain and not confirmed
         self._choices = {
             name: choices
             for name, choices in choices_for(request, self._done).items()
@@ -52,6 +73,8 @@ class Generation:
         self._last = ""
         self._end = End()
         self._notes = [REPEAT_NOTE] if self._stuck and not request.final else []
+        if self.prompt.checked and self.prompt.checked.corrected:
+            self._notes.append(CORRECTED_NOTE)
         self._thought = ""
         self._answer = ""
         self._calls: list[Call] = []
@@ -69,7 +92,7 @@ class Generation:
         }
 
     async def write(self, llama: Llama) -> Items:
-        for part in (self._think, self._act, self._conclude):
+        for part in (self._choose_kind, self._think, self._act, self._conclude):
             async with aclosing(part(llama)) as items:
                 async for item in items:
                     yield item
@@ -90,43 +113,60 @@ class Generation:
             notes=self._notes,
         )
 
-    async def _think(self, llama: Llama) -> Items:
-        if self._plain:
+    async def _choose_kind(self, llama: Llama) -> Items:
+        if not self._kinds:
             return
-        stops = [ACTION, ANSWER, OBSERVATION, f"\n{THOUGHT}"]
-        if any(map(calls.takes_sums, self._tools.values())):
-            stops.append("=")
-        start = len(self._written)
+        grammar = "root ::= " + " | ".join(f'" {kind}\\n"' for kind in self._kinds)
+        async with aclosing(self._more(llama, None, KIND_TOKENS, grammar=grammar, stop=["\n"])) as items:
+            async for item in items:
+                yield item
+        kind = self._last.strip()
+        self._written += after_kind(kind)
+        self._notes.append(KIND_NOTE.format(kind))
+        if kind in (CHAT, WRITING):
+            self._thinks, self._tools = False, {}
+        elif kind == FACTS and self._may_be_sent_to_look and set(self._tools) - {"calculator"}:
+            self._must_look = True
+            self._notes.append(LOOK_NOTE)
+
+    async def _think(self, llama: Llama) -> Items:
+        if not self._thinks:
+            return
+        calculates = not self._must_look and any(map(calls.takes_sums, self._tools.values()))
+        start, stops = len(self._written), _THOUGHT_ENDS + ["\n"] * self._must_look + ["="] * calculates
         while True:
             left = max(1, THOUGHT_TOKENS - (llama.usage.output_tokens if llama.usage else 0))
             async with aclosing(self._more(llama, "thought", left, stop=stops)) as items:
                 async for item in items:
                     yield item
-            self._thought = self._written[start:].strip()
-            if self._end.word == ACTION and not leads_to_a_call(self._written[start:]):
-                self._written += ACTION
-                self._thought, self._end = self._written[start:].strip(), End()
-                yield Delta("thought", ACTION)
-                if left > 1:
-                    continue
-            if self._end.word != "=" or left == 1:
+            self._thought, word = self._written[start:].strip(), self._end.word
+            if word not in ("=", ACTION) or (word == ACTION and leads_to_a_call(self._written[start:])):
                 break
-            if (expression := sum_at_end(self._thought)) and not self._calculated(expression):
-                self._calls = [
-                    Call(id=self._id, tool="calculator", arguments={"expression": expression}, recovered=True)
-                ]
-                self._notes.append(SUM_NOTE)
-                return
-            self._written += "="
-            yield Delta("thought", "=")
+            self._written += word
+            self._thought, self._end = self._written[start:].strip(), End(cut=left == 1)
+            yield Delta("thought", word)
+            if self._end.cut or (calculates and ends_on_a_hard_sum(self._thought)):
+                break
         if self._end.cut:
             self._notes.append(LONG_NOTE)
         self._written = self._written.rstrip() + "\n"
+        if calculates and self._end.word != ACTION:
+            self._check_sums()
+
+    def _check_sums(self) -> None:
+        """All at once: if each took a step, the model reasons worse and runs out of steps."""
+        new = dict.fromkeys(one.expression for one in sums_in(self._thought) if not self._calculated(one))
+        self._calls = [
+            Call(id=f"{self._id}_{number}", tool="calculator", arguments={"expression": expression}, recovered=True)
+            for number, expression in enumerate(new, 1)
+        ]
+        if new:
+            self._notes.append(SUM_NOTE)
 
     async def _act(self, llama: Llama) -> Items:
-        if not self._tools or self._end.word == ANSWER:
+        if not self._tools or (self._end.word == ANSWER and not self._must_look):
             return
-        otherwise = None if self._end.word == ACTION else ANSWER
+        otherwise = None if self._end.word == ACTION or self._must_look else ANSWER
         grammar = calls.grammar(ACTION, list(self._tools.values()), self._values, otherwise)
         start = len(self._written)
         async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, grammar=grammar, stop=["\n"])) as items:
@@ -190,10 +230,12 @@ class Generation:
                         yield Delta(channel, shown)
         self._written += self._last
 
-    def _calculated(self, expression: str) -> bool:
-        """A model often restates a sum along with the result that it has just been given."""
-        known = (str(exchange.call.arguments.get("expression")) for exchange in self._done)
-        return expression.replace(" ", "") in {each.replace(" ", "") for each in known}
+    def _calculated(self, written: WrittenSum) -> bool:
+        """A model often restates a sum along with the result that it has been given."""
+        return any(
+            exchange.call.arguments.get("expression") == written.expression and written.differs_from(exchange) is None
+            for exchange in self._done
+        )
 
 
 def _exchanges_since_asked(request: Request) -> list[Exchange]:

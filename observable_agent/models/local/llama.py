@@ -20,7 +20,7 @@ from observable_agent.models.protocol import ModelError, Progress
 
 REPLY_ROOM = 64
 """Tokens that must be free for the model to be asked at all."""
-PREFIX_WORTH_SAVING = 100
+PREFIX_WORTH_SAVING = 50
 SAVED_PREFIXES = 6
 QUIET_SECONDS = 3.0
 """Reading that is over sooner than this isn't reported."""

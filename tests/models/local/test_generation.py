@@ -2,10 +2,9 @@
 
 import pytest
 
-from observable_agent.models.local.generation import Generation
+from observable_agent.models.local.generation import CORRECTED_NOTE, KIND_NOTE, LOOK_NOTE, SUM_NOTE, Generation
 from observable_agent.models.local.llama import End
-from observable_agent.models.local.prompt import SUMS
-from tests.models.local.asking import CALCULATOR, SEARCH, ask, collect, tool
+from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed
 
 
 class ScriptedLlama:
@@ -13,17 +12,24 @@ class ScriptedLlama:
 
     def __init__(self, *completions):
         self.completions = iter(completions)
+        self.asked = []
 
-    async def complete(self, *_, **__):
+    async def complete(self, written, limit, **options):
+        self.asked.append((written, options))
         text, word = next(self.completions)
         yield text
         yield End(word=word)
 
 
-async def reply_from(*completions):
-    generation, llama = Generation(ask("?", tools=[SEARCH])), ScriptedLlama(*completions)
+async def step(request, *completions):
+    generation, llama = Generation(request), ScriptedLlama(*completions)
     await collect(generation.write(llama))
-    return generation.reply(llama, "scripted")
+    assert next(llama.completions, None) is None
+    return generation.reply(llama, "scripted"), llama.asked
+
+
+async def reply_from(*completions):
+    return (await step(ask("?", tools=[SEARCH]), (" tools", "\n"), *completions))[0]
 
 
 @pytest.mark.parametrize("before", ["I could write ", "For example:\n", "So.\n```\n"])
@@ -39,7 +45,60 @@ async def test_a_call_after_a_thought_is_made(before):
 
 
 def test_a_users_tool_is_not_treated_as_the_built_in_of_its_name():
-    own = [spec.model_copy(update={"builtin": False}) for spec in (CALCULATOR, tool("web_get", url={"type": "string"}))]
+    own = [spec.model_copy(update={"builtin": False}) for spec in (CALCULATOR, WEB_GET)]
     body = Generation(ask("?", tools=own)).render()
-    assert SUMS not in body["messages"][0]["content"] and "calculator(expression)" in body["messages"][0]["content"]
+    assert "maths" not in body["messages"][0]["content"] and "calculator(expression)" in body["messages"][0]["content"]
     assert (len(body["tools"]), body["allowed_values"]) == (2, {})
+
+
+MATHS, FACTS = (" maths", "\n"), (" facts", "\n")
+BUILT_IN = [CALCULATOR, WIKIPEDIA, WEB_GET]
+
+
+def expressions(reply):
+    return [call.arguments["expression"] for call in reply.calls if call.recovered]
+
+
+async def test_a_word_problem_is_worked_to_its_end_and_all_its_sums_take_one_step():
+    parts = [("So 125 * 48 ", "="), (" 6000. Half is 6000 / 2 ", "="), (" 3000, as 125 * 48 ", "="), (" 6000.", "")]
+    reply, asked = await step(ask(HALL, tools=BUILT_IN), MATHS, *parts)
+    assert asked[1][0] == "Kind of task: maths\n\n"
+    assert reply.thought == "So 125 * 48 = 6000. Half is 6000 / 2 = 3000, as 125 * 48 = 6000."
+    assert expressions(reply) == ["125 * 48", "6000 / 2"] and len({call.id for call in reply.calls}) == 2
+    assert reply.notes == [KIND_NOTE.format("maths"), SUM_NOTE]
+
+
+async def test_the_model_is_stopped_before_it_guesses_a_hard_sum():
+    reply, _ = await step(ask("?", tools=BUILT_IN), MATHS, ("So 2 * 3 ", "="), (" 6, and 48,213 * 977 ", "="))
+    assert expressions(reply) == ["2 * 3", "48213 * 977"]
+
+
+async def test_once_the_calculator_agrees_only_the_answer_is_left():
+    done = summed("So 125 * 48 = 6000.", ("125 * 48", "125 * 48 = 6000"))
+    reply, [(written, _)] = await step(ask(HALL, done, tools=BUILT_IN), (" 6000 seats.", ""))
+    assert (reply.text, reply.notes) == ("6000 seats.", []) and written.endswith("= 6000.\nAnswer:")
+
+
+@pytest.mark.parametrize(("restated", "sent"), [("6000", []), ("6100", ["125 * 48"])])
+async def test_after_a_correction_a_restated_sum_is_sent_again_only_if_it_is_wrong(restated, sent):
+    done = summed("So 125 * 48 = 6100.", ("125 * 48", "125 * 48 = 6000"))
+    parts = [("Again, 125 * 48 ", "="), (f" {restated}", "Answer:"), *([] if sent else [(" 6000", "")])]
+    reply, _ = await step(ask(HALL, done, tools=BUILT_IN), *parts)
+    assert expressions(reply) == sent and CORRECTED_NOTE in reply.notes
+
+
+async def test_a_question_of_fact_is_not_answered_from_memory():
+    parts = [(" It was Austen.", "Answer:"), ('Action: wikipedia_search("Emma")', "\n")]
+    reply, asked = await step(ask("Who wrote Emma?", tools=BUILT_IN), FACTS, *parts)
+    assert reply.calls[0].tool == "wikipedia_search" and LOOK_NOTE in reply.notes
+    assert "Answer:" not in asked[-1][1]["grammar"]
+
+
+async def test_a_call_is_never_forced_where_it_could_be_to_a_users_tool():
+    reply, _ = await step(ask("?", tools=[*BUILT_IN, SEARCH]), FACTS, (" I know.", "Answer:"), (" Austen.", ""))
+    assert (reply.calls, reply.text) == ([], "Austen.")
+
+
+async def test_a_greeting_is_just_answered():
+    reply, _ = await step(ask("hi", tools=BUILT_IN), (" chat", "\n"), (" Hello!", ""))
+    assert (reply.thought, reply.text) == ("", "Hello!")

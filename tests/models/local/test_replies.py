@@ -78,12 +78,6 @@ async def test_a_tool_whose_schema_has_no_grammar_can_still_be_called(model):
     assert call.tool == "weather" and call.broken is None
 
 
-async def test_a_call_to_the_calculator_cannot_open_with_a_variable(model):
-    earlier = [did("calculator", "Try once more.", expression=f"rows * seats{n}") for n in (1, 2, 3)]
-    [call] = (await reply_to(model, ask(HALL, *earlier, tools=[CALCULATOR]))).calls
-    assert not call.recovered and not call.arguments["expression"].startswith("rows")
-
-
 async def test_the_model_cannot_make_up_an_address(model):
     earlier = [did("web_get", "Try once more.", url=f"http://127.0.0.1:9/{page}") for page in (1, 2, 3)]
     task = "Read http://127.0.0.1:9/é?q=1"

@@ -19,6 +19,7 @@ from observable_agent.models.local.opening import (
     KIND,
     OBSERVATION,
     THOUGHT,
+    TOOLS,
     WRITING,
     kinds,
 )
@@ -121,8 +122,10 @@ class Generation:
             async for item in items:
                 yield item
         kind = self._last.strip()
-        self._written += after_kind(kind)
         self._notes.append(KIND_NOTE.format(kind))
+        if kind == CHAT and TOOLS in self._kinds:  # It takes some requests for chat, and must still be able to call.
+            kind = TOOLS
+        self._written += after_kind(kind)
         if kind in (CHAT, WRITING):
             self._thinks, self._tools = False, {}
         elif kind == FACTS and self._may_be_sent_to_look and set(self._tools) - {"calculator"}:

@@ -30,8 +30,9 @@ example's manner, and reasons worse than in its own."""
 
 
 def kinds(tools: Collection[ToolSpec]) -> list[str]:
-    offered = [MATHS] * any(map(calls.takes_sums, tools)) + [CHAT, WRITING]
-    return offered + [FACTS] * any(map(_looks_up, tools)) + [TOOLS] * bool(_own(tools))
+    """Beside a user's tools there is no writing, or "Write to Bo" would be composed and never sent."""
+    maths, facts = [MATHS] * any(map(calls.takes_sums, tools)), [FACTS] * any(map(_looks_up, tools))
+    return [TOOLS, *maths, CHAT, *facts] if _own(tools) else [*maths, CHAT, WRITING, *facts]
 
 
 def opening(instructions: str, tools: Collection[ToolSpec]) -> list[dict[str, str]]:
@@ -42,7 +43,7 @@ def opening(instructions: str, tools: Collection[ToolSpec]) -> list[dict[str, st
     own = "\n".join(map(calls.signature, _own(tools)))
     ways = {
         MATHS: f"{MATHS}, if every number is given: work it out briefly, step by step, in plain text.",
-        WRITING: f"{CHAT} or {WRITING}: just reply.",
+        CHAT: f"{CHAT}: just reply." if own else f"{CHAT} or {WRITING}: just reply.",
         FACTS: f"{FACTS}: use {' or '.join(looking)}. If you find nothing, say so.",
         TOOLS: f"{TOOLS}, if one of these can help: write a {THOUGHT} then an {ACTION} that calls it, "
         f"and at last your {ANSWER}\n{own}",

@@ -102,3 +102,9 @@ async def test_a_call_is_never_forced_where_it_could_be_to_a_users_tool():
 async def test_a_greeting_is_just_answered():
     reply, _ = await step(ask("hi", tools=BUILT_IN), (" chat", "\n"), (" Hello!", ""))
     assert (reply.thought, reply.text) == ("", "Hello!")
+
+
+async def test_a_users_tool_can_be_called_even_if_the_task_was_taken_for_chat():
+    parts = [(" chat", "\n"), (" I should look.", "Action:"), ('Action: search("x")', "\n")]
+    reply, _ = await step(ask("?", tools=[*BUILT_IN, SEARCH]), *parts)
+    assert reply.calls[0].tool == "search"

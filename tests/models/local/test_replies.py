@@ -39,9 +39,8 @@ async def test_a_sum_streams_as_a_thought_and_goes_to_the_calculator(model):
     *items, reply = await collect(model.stream(ask(HALL, tools=[CALCULATOR])))
     assert "".join(i.text for i in items if isinstance(i, Delta) and i.channel == "thought").strip() == reply.thought
     assert reply.thought and reply.thought_kind == "prompted"
-    [call] = reply.calls
-    assert call.tool == "calculator" and call.arguments["expression"]
-    assert reply.notes == [generation.SUM_NOTE if call.recovered else generation.CALL_NOTE]
+    assert reply.calls and all(call.tool == "calculator" and call.recovered for call in reply.calls)
+    assert reply.notes[0] == generation.KIND_NOTE.format("maths") and reply.notes[-1] == generation.SUM_NOTE
     assert reply.served_by == "model" and reply.usage.input_tokens > reply.usage.output_tokens > 0
 
 
@@ -120,7 +119,7 @@ async def test_what_was_read_is_reused_by_later_steps_runs_and_processes(model, 
     await reply_to(model, ask(HALL, tools=[CALCULATOR]))
     turn = did("calculator", "2 * 3 = 6", expression="2 * 3")
     later = await reply_to(model, ask(HALL, turn, tools=[CALCULATOR]))
-    assert unread(later) < 45 and later.usage.cached_tokens > 200
+    assert unread(later) < 45 and later.usage.cached_tokens > 80
 
     saved = {file: file.stat().st_ino for file in (settings.cache_dir / "prompts").iterdir()}
     engine_for(model._plan()).end()

@@ -56,7 +56,9 @@ def test_gradio_takes_nothing_for_a_file(private, tmp_path):
     file = {"path": str(tmp_path / "own.txt"), "meta": {"_type": "gradio.FileData"}}
     for bad in ({"data": [file]}, {"data": []}, {"fn_index": 9}):
         body = {"data": ["Hello"], "fn_index": 0, "session_hash": "s"} | bad
-        assert httpx2.post(f"{private.url}/gradio_api/queue/join", json=body, headers=AS_OWNER).status_code == 400
+        # The first request waits for Gradio to load.
+        reply = httpx2.post(f"{private.url}/gradio_api/queue/join", json=body, headers=AS_OWNER, timeout=120)
+        assert reply.status_code == 400
     private.chat.script = [Say(calls=[("broken", file), ("broken", {"path": "a.txt"})]), Say("Done.")]
     with connect(private) as client:
         calls = client.predict("Read it", api_name="/run")["steps"][0]["calls"]

@@ -15,6 +15,8 @@ from observable_agent.models.protocol import ModelError
 
 TOKENS_PER_THREAD = 4
 """In one batch, for each run. Larger batches are faster, but llama.cpp notices a stop only between two."""
+LEAST_TOKENS_PER_THREAD = 16
+"""About a second's work."""
 SPARE_CACHE_MIB = 512
 
 
@@ -71,7 +73,7 @@ def _serve(plan: Plan, socket: Path) -> object:
     params.model.path = str(plan.source.file)
     params.hostnames = [str(socket)]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = plan.threads
-    params.n_batch = params.n_ubatch = TOKENS_PER_THREAD * max(2, plan.threads * plan.slots)
+    params.n_batch = params.n_ubatch = plan.threads * max(LEAST_TOKENS_PER_THREAD, TOKENS_PER_THREAD * plan.slots)
     params.n_parallel = plan.slots
     params.n_ctx = plan.context * plan.slots
     # On a CPU, flash attention is slow for batches this small, and one shared cache makes each run scan all the others.

@@ -25,6 +25,8 @@ PROGRESS_SECONDS = 1.0
 MAX_THREADS = 16
 SPIN_COUNT = "10000"
 """How long an idle OpenMP thread spins. With the default, one other busy program slows the model many times over."""
+HUGE_PAGES = "glibc.malloc.hugetlb=1"
+"""Half of loading the model is otherwise the system handing out its memory, 4 kB at a time."""
 
 
 class Plan(BaseModel, frozen=True):
@@ -54,7 +56,9 @@ class Engine:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={"GOMP_SPINCOUNT": SPIN_COUNT, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={"GOMP_SPINCOUNT": SPIN_COUNT, "GLIBC_TUNABLES": HUGE_PAGES}
+            | os.environ
+            | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C goes to the terminal's group. It should stop the run, not unload the model.
         )
         threading.Thread(target=self._listen, name="local-model", daemon=True).start()

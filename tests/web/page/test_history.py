@@ -86,7 +86,9 @@ def test_reload_and_back_keep_the_filters_and_the_place_though_runs_come_and_go(
     store.create(run("other"))
     page.goto(f"{site.url}/#history")
     page.get_by_role("searchbox").fill("quokka")
-    page.get_by_label("Outcome").select_option("answered")
+    # No load may still be due when a run is deleted: neither the last filter's, nor one for runs not yet indexed.
+    with page.expect_response(lambda it: "outcome=answered" in it.url and it.headers["runs-unindexed"] == "0"):
+        page.get_by_label("Outcome").select_option("answered")
     expect(titles(page).first).to_have_text("Quokka number 44.")
     assert page.url.endswith("#history&search=quokka&outcome=answered")
     store.delete("r15")  # the last one shown

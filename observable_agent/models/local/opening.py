@@ -1,6 +1,6 @@
 """What every run begins with: the instructions, the kinds of task that the model chooses among, and an example.
 
-A newcomer waits while all of it is read, at some 25 tokens a second on two cores, so every word has to earn its place.
+A newcomer waits while all of it is read, at some 20 tokens a second on two cores, so every word has to earn its place.
 """
 
 from collections.abc import Collection

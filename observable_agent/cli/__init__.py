@@ -22,6 +22,7 @@ from observable_agent.cli import (
 )
 from observable_agent.cli.leaving import leave_soon
 from observable_agent.cli.options import Starting
+from observable_agent.cli.quiet import hide_library_warnings
 from observable_agent.errors import AgentError, UsageError
 
 _GROUPS = [
@@ -67,6 +68,7 @@ def _names(group: typer.Typer) -> set[str | None]:
 
 def main() -> None:
     garbage.put_off()
+    hide_library_warnings()
     try:
         _run()
     except SystemExit as ending:

@@ -122,6 +122,6 @@ def test_a_server_sends_stopped_runs_and_ends_cleanly_with_streams_open(chat, re
         assert server.process.wait(60) == 0
         lines = [json.loads(line) for line in server.output.splitlines()]
     hold.set()
-    assert [(line["level"], line.get("run")) for line in lines] == [("info", None), ("info", stopped)]
+    assert [(line["level"], line.get("run")) for line in lines] == [("info", None), ("info", stopped)], lines
     assert len(receiver.spans) == 2
     assert Agent().load(going).outcome == "interrupted"

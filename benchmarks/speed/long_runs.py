@@ -45,7 +45,7 @@ def _requests(run_id: str) -> Iterator[bytes]:
     from observable_agent.loop.prompt import Requests
     from observable_agent.models.hosted.client import HostedModel
     from observable_agent.store import Store
-    from observable_agent.wire.encoding import as_sent, digest
+    from observable_agent.wire.encoding import Encoded, digest
 
     settings = load_settings()
     first, *rest = Store(settings.database_url).read(run_id, deltas=False)
@@ -55,7 +55,7 @@ def _requests(run_id: str) -> Iterator[bytes]:
             body = model.render(requests.next())
             if event.step % 50 == 0 and digest(body) != event.request_hash:
                 raise RuntimeError(f"the request of step {event.step} isn't the one that was sent")
-            yield as_sent(body)
+            yield bytes(Encoded(body))
         state.apply(event)
 
 

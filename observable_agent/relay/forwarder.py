@@ -26,6 +26,7 @@ from observable_agent.relay.background import Background
 from observable_agent.relay.entrance import Entrance
 from observable_agent.relay.traffic import Canned, Departed, Ended, Head, Inbound, Intercept, Tap
 from observable_agent.relay.upstreams import Route, UnsureError, Upstream
+from observable_agent.wire.encoding import CHUNK_BYTES
 from observable_agent.wire.endpoints import format_at
 from observable_agent.wire.proxies import proxy_for
 
@@ -134,6 +135,8 @@ class Forwarder:
         self._note(inbound, Departed(upstream.address))
         ended, response = Ended("hung_up"), _Relayed()
         headers = onward(inbound, upstream)
+        if isinstance(content, bytes) and len(content) > CHUNK_BYTES:
+            headers, content = [*headers, ("Content-Length", str(len(content)))], _slices(content)
         try:
             if request.headers.get("upgrade", "").lower() == "websocket":
                 return await self._tunnel(request, url, headers)
@@ -221,18 +224,25 @@ class Forwarder:
 
 async def _whole(stream: aiohttp.StreamReader) -> bytes | AsyncIterator[bytes]:
     """The body, or past the limit a stream of it."""
-    body = bytearray()
+    chunks: list[bytes] = []
+    size = 0
 
     async def streamed() -> AsyncIterator[bytes]:
-        yield bytes(body)
+        yield b"".join(chunks)
         async for chunk in stream.iter_any():
             yield chunk
 
     while chunk := await stream.readany():
-        body += chunk
-        if len(body) > traffic.MAX_BODY_BYTES:
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > traffic.MAX_BODY_BYTES:
             return streamed()
-    return bytes(body)
+    return b"".join(chunks)
+
+
+async def _slices(body: bytes) -> AsyncIterator[bytes]:
+    """Given whole, a body is copied several times on its way to the socket."""
+    for at in range(0, len(body), CHUNK_BYTES):
+        yield body[at : at + CHUNK_BYTES]
 
 
 def _passed(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:

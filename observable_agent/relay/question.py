@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from observable_agent.relay.bodies import Bodies
 from observable_agent.relay.codings import decoded
 from observable_agent.relay.keys import holder_of
 from observable_agent.relay.traffic import Inbound
-from observable_agent.wire.asked import Asked, read_request
+from observable_agent.wire.asked import LAYOUTS, Asked, read_request
 from observable_agent.wire.endpoints import FormatName, format_at
 
 STORED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
@@ -35,12 +36,18 @@ class Question:
         return f"{_SPECS.get(urlsplit(self.address or '').hostname or '', usual)}:{self.asked.model}"
 
 
-def read_question(inbound: Inbound, address: str | None = None, settings: Mapping[str, str] | None = None) -> Question:
+def read_question(
+    inbound: Inbound,
+    address: str | None = None,
+    settings: Mapping[str, str] | None = None,
+    bodies: Bodies | None = None,
+) -> Question:
     """`settings` are the program's variables. Raises a built-in error if it isn't a request that we can read."""
     format = format_at(inbound.path)
     if format is None or inbound.body is None:
         raise ValueError("not a request to a model")
-    body = json.loads(decoded(inbound.body, inbound.header("content-encoding")))
+    data = decoded(inbound.body, inbound.header("content-encoding"))
+    body = bodies.parsed(data, LAYOUTS[format].history) if bodies else json.loads(data)
     query = urlencode([(name, value) for name, value in inbound.query if name in _PARAMETERS])
     envelope = {
         "format": format,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from observable_agent.log import events as ev
 from observable_agent.log.secrets.variables import secret_variables
 from observable_agent.relay import matching, traffic
+from observable_agent.relay.bodies import Bodies
 from observable_agent.relay.codings import Unpack, unpacker
 from observable_agent.relay.question import Question, read_question
 from observable_agent.relay.thread import ProgramEnd, Thread
@@ -58,6 +59,7 @@ class Sorter:
         self.unrecorded: Counter[str] = Counter()
         """Requests, by what they were."""
         self._flights: dict[Inbound, _Flight] = {}
+        self._bodies = Bodies()
 
     def take(self, inbound: Inbound, time: float, passage: Passage) -> None:
         """Never raises: what can't be read is counted."""
@@ -111,7 +113,7 @@ class Sorter:
             too_large = inbound.method == "POST" and format_at(inbound.path)
             self.unrecorded[_named(inbound) + f", over {traffic.MAX_BODY_BYTES // 10**6} MB" * bool(too_large)] += 1
             return
-        question = read_question(inbound, address, self.settings)
+        question = read_question(inbound, address, self.settings, self._bodies)
         if match := matching.continued(self.threads.values(), question):
             thread = self._continue(match, question)
         else:

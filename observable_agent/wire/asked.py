@@ -11,6 +11,7 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 from observable_agent.log.events import ToolSpec
+from observable_agent.wire.encoding import Settled
 from observable_agent.wire.endpoints import FormatName
 
 Json = dict[str, Any]
@@ -60,7 +61,7 @@ def read_request(format: FormatName, path: str, body: Json) -> Asked:
     ]
     if isinstance(messages, list):
         for index, message in enumerate(messages):
-            entries += layout.entries(message, (layout.history, index))
+            entries += _entries(format, message, index)
     elif isinstance(messages, str | dict):
         entries.append(HistoryEntry("user", text_of(messages), at=(layout.history,)))
     else:
@@ -76,6 +77,13 @@ def read_request(format: FormatName, path: str, body: Json) -> Asked:
         forced=_forced(body),
         stops=[str(stop) for stop in stops] if isinstance(stops, list) else [str(stops)] if stops else [],
     )
+
+
+def _entries(format: FormatName, message: Json, index: int) -> list[HistoryEntry]:
+    known, layout = message.readings if type(message) is Settled else {}, LAYOUTS[format]
+    if (found := known.get((format, index))) is None:
+        found = known[format, index] = list(layout.entries(message, (layout.history, index)))
+    return found
 
 
 def arguments_key(arguments: Any) -> str:

@@ -24,12 +24,17 @@ class Settled(dict[str, Any]):
     def sent(self) -> bytes:
         return _sent(self)
 
+    @cached_property
+    def readings(self) -> dict[Any, Any]:
+        """For a reader to keep what it has made of the message."""
+        return {}
+
 
 def settle(messages: Any, before: Any) -> None:
     """Where a program's request repeats a message of the one before in the same place, let the two share it."""
     if isinstance(messages, list) and isinstance(before, list):
         for place, (message, old) in enumerate(zip(messages, before, strict=False)):
-            if type(message) is dict and message == old and _same_form(message, old):
+            if message is not old and isinstance(message, dict) and message == old and _same_form(message, old):
                 messages[place] = old if type(old) is Settled else Settled(old)
 
 
@@ -64,10 +69,6 @@ class Digester:
             self._sums.append(self._sums[-1].copy())
             self._sums[-1].update(piece)
         return self._sums[-1].hexdigest()[:16]
-
-
-def as_sent(body: dict[str, Any]) -> bytes:
-    return bytes(Encoded(body))
 
 
 class Encoded:

@@ -64,6 +64,7 @@ def raw(response):
         ("GET", "/moved", b"", 307, {"Location": "http://127.0.0.1:9/elsewhere"}, b""),
         ("POST", "/chat/completions", b"\xff\xfe not JSON", 400, {}, b"\x80 no"),
         ("POST", "/chat/completions", b"[" * 100_000, 400, {}, b"no"),
+        ("POST", "/chat/completions", BINARY, 413, {}, b"sent on in slices"),
         ("POST", "/chat/completions", json.dumps(QUESTION).encode(), 429, {"Retry-After": "7"}, b"<html>"),
         ("POST", "/chat/completions", json.dumps(QUESTION).encode(), 200, {"Content-Encoding": "gzip"}, b"not gzip"),
         ("POST", "/chat/completions", json.dumps(QUESTION).encode(), 200, {"X-Long": "x" * 20_000}, BINARY),

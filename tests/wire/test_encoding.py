@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from observable_agent.config import Settings
 from observable_agent.log.events import Call
 from observable_agent.models.hosted import hosted_model
-from observable_agent.wire.encoding import CHUNK_BYTES, Digester, Encoded, Settled, as_sent, digest, settle
+from observable_agent.wire.encoding import CHUNK_BYTES, Digester, Encoded, Settled, digest, settle
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 from tests.models.hosted import wire
 
@@ -24,7 +24,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.text(), VALUES, max_size=4))
 def test_a_body_is_hashed_and_sent_as_plain_json(body):
     assert digest(body) == hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
-    assert as_sent(body) == json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+    assert bytes(Encoded(body)) == json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 ALIKE = st.sampled_from([{"a": 1, "b": [0.0]}, {"a": True, "b": [0.0]}, {"b": [0.0], "a": 1}, {"a": 1, "b": [-0.0]}])
@@ -54,7 +54,8 @@ def test_a_message_that_joins_a_turn_in_one_request_is_not_left_in_it_for_the_ne
         return ModelTurn(exchanges=(Exchange(Call(id="1", tool="calculator"), "4"),))
 
     def sent(step):
-        return as_sent(hosted_model(spec, Settings()).render(Request("", (UserTurn("?"), step, UserTurn("Careful.")))))
+        request = Request("", (UserTurn("?"), step, UserTurn("Careful.")))
+        return bytes(Encoded(hosted_model(spec, Settings()).render(request)))
 
     shared = turn()
     assert sent(shared) == sent(shared) == sent(turn())

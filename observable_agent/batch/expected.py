@@ -11,7 +11,14 @@ _FORMS = {"point": re.compile(numerals.number(".")), "comma": re.compile(numeral
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)|#{3,}")
 _NEGATIVE = re.compile(r"\(([$€£¥₹]?\d[\d.,]*)\)|(\d[\d.,]*)-")
 _DATE = re.compile(r"([0-3]?\d)([-/.])([0-3]?\d)\2(\d{4}|(?<=/)\d\d)")
-_MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ T]00:00(?::00)?\Z")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_SHORT_YEAR = re.compile(rf"(?i)[0-3]?\d-{_MONTH}-\d\d")
+_DRESSED_DATE = re.compile(
+    rf"""(?ix) (?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,?[ ])?
+    (\d{{1,4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d{{1,4}} | (?:\d\d?[ ]{_MONTH}|{_MONTH}[ ]\d\d?),?[ ]\d{{4}})
+    (?:[ T](?:0?0:00(?::00(?:\.0+)?)?(?:Z|[-+]\d\d:?\d\d)? | 12:00(?::00)?[ ]AM))?"""
+)
+"""Spreadsheets and databases add the weekday to a plain date, or the midnight that begins it."""
 
 
 def expected_answers(rows: Sequence[Cells], decimal: str | None, semicolons: bool) -> list[str | None]:
@@ -31,7 +38,14 @@ def _bare(row: Cells) -> str:
         raise LineError(row.line, f"the expected answer {text!r} is a spreadsheet's error. Mend the cell, or empty it.")
     if negative := _NEGATIVE.fullmatch(text):  # as accounts write it
         return f"-{negative[1] or negative[2]}"
-    return _MIDNIGHT.sub("", text)
+    text = dressed[1] if (dressed := _DRESSED_DATE.fullmatch(text)) else text
+    if _SHORT_YEAR.fullmatch(text):
+        raise _unclear_date(row, text)
+    return text
+
+
+def _unclear_date(row: Cells, date: str) -> LineError:
+    return LineError(row.line, f"the date {date!r} can be read in more than one way. Write it as YYYY-MM-DD.")
 
 
 def _with_iso_dates(rows: Sequence[Cells], texts: list[str]) -> list[str]:
@@ -42,8 +56,7 @@ def _with_iso_dates(rows: Sequence[Cells], texts: list[str]) -> list[str]:
     for index, date in found.items():
         first, second, year = int(date[1]), int(date[3]), date[4]
         if len(year) == 2 or (day_first == month_first and first != second and max(first, second) <= 12):
-            problem = f"the date {date[0]!r} can be read in more than one way. Write it as YYYY-MM-DD."
-            raise LineError(rows[index].line, problem)
+            raise _unclear_date(rows[index], date[0])
         day, month = (first, second) if first > 12 or (day_first and second <= 12) else (second, first)
         if month <= 12:
             texts[index] = f"{year}-{month:02}-{day:02}"

@@ -67,7 +67,7 @@ def loads(data: bytes, suffix: str, layout: FileLayout) -> list[Task]:
     else:
         found = formats.from_json(text, layout.columns) if kind == "json" else formats.from_lines(text)
     rows = list(_checked(found))
-    if header and rows and rows[-1].task.casefold().rstrip(":") in ("total", "grand total", "sum"):
+    if header and rows and _is_total(rows[-1].task):
         rows.pop()  # a spreadsheet's own last row
     if not rows:
         raise UsageError("it holds no tasks. Write one on each line.")
@@ -121,7 +121,7 @@ def _checked(found: Iterable[Cells]) -> Iterator[Cells]:
         assertions, turns = (tuple(filter(None, map(_tidy, cells))) for cells in lists)
         row = Cells(line, _tidy(task), _tidy(expected), _tidy(name), assertions, turns)
         if not row.task:
-            if row.expected or row.assertions or row.turns:
+            if (row.expected or row.assertions or row.turns) and not _is_total(row.id):
                 raise LineError(line, "it has an expected answer but no task. Add the task, or remove the row.")
             continue
         if max(map(len, (row.task, row.expected, row.id, *row.assertions, *row.turns))) > config.MAX_TASK_CHARS:
@@ -131,6 +131,10 @@ def _checked(found: Iterable[Cells]) -> Iterator[Cells]:
         if (count := count + 1) > MAX_ROWS:
             raise LineError(line, f"the file is over the limit of {MAX_ROWS:,} tasks. Split it here.")
         yield _with_demands(row)
+
+
+def _is_total(cell: str) -> bool:
+    return cell.casefold().rstrip(":") in ("total", "grand total", "sum")
 
 
 def _with_demands(row: Cells) -> Cells:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from observable_agent.batch import reading
 from observable_agent.batch.columns import Columns
 from observable_agent.batch.export import to_csv
+from observable_agent.batch.grading.answers import is_correct
 from observable_agent.batch.reading import FileLayout, load, loads
 from observable_agent.batch.schemas import Report, Row
 from observable_agent.errors import UsageError
@@ -39,6 +40,7 @@ def exported(*rows):
         (".csv", 'input,answer,expected\n"Café, or tea?",7,1234.5\nWhy?,8,\n'),
         (".txt", "task\texpected\r\nCafé, or tea?\t1234,5\r\nWhy?\t\r\n".encode("utf-16")),
         (".csv", '```csv\ntask,expected\n"Café,\xa0or tea?",1234.5\nWhy?\0,\nTotal,1234.5\n```\n'),
+        (".csv", 'id,task,expected\n1,"Café, or tea?",1234.5\n2,Why?,\nTotal,,1234.5\n'),
         (".jsonl", '// mine\n{"task": "Café, or tea?", "answer": "1234.5"},\n# yours\n{"task": "Why?"}'),
         (".txt", "\nCafe\u0301, or tea?\t1234.5\n\n  Why?  \n"),
         (".jsonl", '{"Question": "Café, or tea?", "answer": 1234.5}\n\n{"task": "Why?", "answer": null}'),
@@ -62,6 +64,8 @@ def test_however_it_was_saved_the_rows_are_the_same(suffix, content):
         (".csv", "task,answer\n,1\n", "line 2: it has an expected answer but no task"),
         (".csv", "task;answer\na;1\nb;1.234\n", "line 3: .*'1.234'.*--decimal"),
         (".csv", "task,answer\na,01/02/2024\n", "line 2: .*YYYY-MM-DD"),
+        (".csv", "task,answer\na,01/02/2024 0:00\n", "line 2: .*YYYY-MM-DD"),
+        (".csv", "task,answer\na,14-Mar-24\n", "line 2: .*YYYY-MM-DD"),
         (".csv", "task,answer\na,#REF!\n", "line 2: .*spreadsheet's error"),
         (".csv", "task\nCafé\n".encode("cp1252"), "line 2: .*--encoding"),
         (".xlsx", b"PK\x03\x04...", "Save the tasks as CSV"),
@@ -99,6 +103,32 @@ def test_other_numbers_show_which_mark_is_decimal():
 def test_other_dates_show_which_part_is_the_day():
     assert read("task,answer\na,01/02/2024\nb,25/12/1999") == [("a", "2024-02-01"), ("b", "1999-12-25")]
     assert read("task,answer\na,1/2/2024\nb,12/25/1999") == [("a", "2024-01-02"), ("b", "1999-12-25")]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "3/14/2024 0:00",
+        "3/14/2024 12:00:00 AM",
+        "14.03.2024 00:00:00",
+        "14-Mar-2024 00:00",
+        "2024-03-14 00:00",
+        "2024-03-14T00:00:00.000Z",
+        "2024-03-14 00:00:00+00:00",
+        "Thursday, March 14, 2024",
+        "Thursday 14 March 2024",
+        "45365.0",
+    ],
+)
+def test_a_date_as_programs_export_it_is_met_by_its_day_alone(cell):
+    [(_, expected)] = read(f'task,answer\nWhen?,"{cell}"')
+    assert is_correct("On 14 March 2024.", expected) and is_correct(cell, expected)
+    assert not is_correct("On 15 March 2024.", expected)
+
+
+@pytest.mark.parametrize("cell", ["2024-03-14 09:30", "3/14/2024 12:00 PM", "Thursday", "0:00"])
+def test_a_time_or_a_weekday_that_says_something_stays(cell):
+    assert read(f"task,answer\nWhen?,{cell}") == [("When?", cell)]
 
 
 def test_an_accountants_negatives_are_negative():

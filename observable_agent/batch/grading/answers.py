@@ -121,7 +121,7 @@ def _same_date(expected: Date, given: Date) -> bool:
 
 def _serial_day(expected: str) -> Day | None:
     """A spreadsheet may save a date as its count of days, 45365. No answer gives just that day by chance."""
-    if not re.fullmatch(r"[1-9]\d{4}", expected):
+    if not re.fullmatch(r"[1-9]\d{4}(?:\.0)?", expected):
         return None
-    day = date(1899, 12, 30) + timedelta(int(expected))
+    day = date(1899, 12, 30) + timedelta(float(expected))
     return Day(day.year, day.month, day.day)

@@ -162,7 +162,7 @@ def load_run(reference: str | Path, settings: Settings) -> Run:
         return Run(file.events, warning=file.warning, settings=settings)
     store = open_store(settings.database_url)
     row = store.resolve(str(reference))
-    return Run(store.read(row.id), row, settings=settings)
+    return Run(store.read(row.id, checks=True), row, settings=settings)
 
 
 def find_runs(query: "Query", limit: int | None, settings: Settings) -> list[Run]:

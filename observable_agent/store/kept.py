@@ -1,4 +1,4 @@
-"""A long run's claims and receipts, kept in its row since they take seconds to work out.
+"""A run's claims and receipts, kept in its row. A long run's take seconds, and even loading the rules slows `show`.
 
 They are filed under the fingerprint of the rules and the log, so those of other rules or another log are never used.
 """
@@ -26,7 +26,7 @@ def is_long(state: State) -> bool:
 def column(state: State) -> dict[str, str]:
     from observable_agent.checks.findings import findings, fingerprint
 
-    return {"findings": _shape().dump_json({fingerprint(state): findings(state)}).decode()} if is_long(state) else {}
+    return {"findings": _shape().dump_json({fingerprint(state): findings(state)}).decode()}
 
 
 def recall(connection: Connection, run_id: str) -> None:

@@ -95,11 +95,14 @@ class Store:
             raise FencedError("Someone else has just resumed, decided on or deleted the run.") from None
         self.watch.abandoned.discard(log[0].run_id)
 
-    def read(self, run_id: str, *, after: int = 0, limit: int | None = None, deltas: bool = True) -> list[ev.Event]:
+    def read(
+        self, run_id: str, *, after: int = 0, limit: int | None = None, deltas: bool = True, checks: bool = False
+    ) -> list[ev.Event]:
+        """With `checks`, those that were kept are recalled too. A long run's always are."""
         query = _LINES if deltas else _LINES_BUT_DELTAS
         with self.database.read() as connection:
             lines = connection.scalars(query.limit(limit) if limit else query, {"id": run_id, "after": after}).all()
-            if not after and sum(map(len, lines)) > kept.LONG_CHARS:
+            if checks or (not after and sum(map(len, lines)) > kept.LONG_CHARS):
                 kept.recall(connection, run_id)
         if not lines and not after:
             raise _no_such_run(run_id)

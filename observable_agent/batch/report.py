@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from observable_agent.batch import trials
@@ -14,11 +15,25 @@ Amount = TypeVar("Amount", int, float)
 
 
 def entries(store: Store, limit: int) -> list[BatchEntry]:
-    reports = (report(store, batch.id) for batch in batches.listed(store.database, limit))
-    return [
-        BatchEntry(**dict(Standing(**dict(one))), rows=one.totals.rows, answered=one.totals.outcomes.get("answered", 0))
-        for one in reports
-    ]
+    return [_entry(store, batch.id) for batch in batches.listed(store.database, limit)]
+
+
+def _entry(store: Store, batch_id: str) -> BatchEntry:
+    """A finished batch changes only with its runs, so until they do its rows aren't read again."""
+    known = _finished(batch_id, hash(batches.progress(store.database, batch_id)))
+    if known:
+        return known[0]
+    one = report(store, batch_id)
+    answered = one.totals.outcomes.get("answered", 0)
+    entry = BatchEntry(**dict(Standing(**dict(one))), rows=one.totals.rows, answered=answered)
+    if entry.status == "finished":
+        known.append(entry)
+    return entry
+
+
+@lru_cache(maxsize=10_000)
+def _finished(_batch_id: str, _progress: int) -> list[BatchEntry]:
+    return []
 
 
 def report(store: Store, batch_id: str) -> Report:

@@ -85,6 +85,15 @@ def rows_of(connection: Connection, batch_id: str, position: int | None = None) 
     return [BatchRow(row[-2], row[-1], RunRow(*row[:-2]) if row.id else None) for row in connection.execute(query)]
 
 
+def progress(database: Database, batch_id: str) -> tuple[tuple[str | None, int | None], ...]:
+    """Each row's run, and the number of that run's last event."""
+    query = (
+        select(runs.c.id, rows.HEAD).select_from(batch_rows.outerjoin(runs)).where(batch_rows.c.batch_id == batch_id)
+    )
+    with database.read() as connection:
+        return tuple((run_id, head) for run_id, head in connection.execute(query.order_by(batch_rows.c.position)))
+
+
 def claim(database: Database, batch_id: str, position: int, run_id: str, previous: str | None = None) -> bool:
     """Give the row this run, unless it has another than `previous`."""
     row = batch_rows.c

@@ -7,7 +7,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from observable_agent.config import load_settings
-from observable_agent.store import open_store
+from observable_agent.log.events import RunContinued
+from observable_agent.log.writing import stamp
+from observable_agent.store import batches, open_store
 from observable_agent.web.app import api_app
 from tests.batch.doubling import except_at, report, write_tasks
 from tests.support.chat import DAILY_QUOTA, Say
@@ -38,6 +40,22 @@ def test_two_batches_are_listed_read_and_paired_by_task(chat, tmp_path, either_d
     assert [pair["change"] for pair in diff["rows"]] == changes
     assert diff["changes"] == dict.fromkeys(changes, 1)
     assert diff["rows"][0]["b"] == b["rows"][2]
+
+
+def test_a_finished_batch_is_listed_without_its_rows_until_one_of_its_runs_changes(
+    chat, tmp_path, either_database, monkeypatch
+):
+    chat.script = except_at({})
+    run_id = report(write_tasks(tmp_path, 2))["rows"][0]["run_id"]
+    store = open_store(load_settings().database_url)
+    with api() as client:
+        [before] = client.get("/batches").json()
+        with monkeypatch.context() as patch:
+            patch.delattr(batches, "rows_of")
+            assert client.get("/batches").json() == [before]
+        store.reopen(stamp([RunContinued()], run_id, store.row(run_id).head))
+        [after] = client.get("/batches").json()
+    assert [(one["status"], one["answered"]) for one in (before, after)] == [("finished", 2), ("running", 1)]
 
 
 def test_any_text_is_stored_and_exported_as_text(chat, tmp_path, either_database, monkeypatch):

@@ -60,12 +60,12 @@ def _list_parts(old: list[Any], new: list[Any]) -> list[Any]:
     shared = sum(takewhile(bool, map(is_, old, new)))  # these needn't be written out to be compared
     was, now = ([*[""] * shared, *map(json.dumps, items[shared:])] for items in (old, new))
     places: dict[str, list[int]] = {}
-    for index in reversed(range(len(was))):
+    for index in reversed(range(shared, len(was))):
         places.setdefault(was[index], []).append(index)
     wanted, used = set(now), set[int]()
-    parts: list[Any] = []
-    at = 0
-    for item, text in zip(new, now, strict=True):
+    parts: list[Any] = [[0, shared]] if shared else []
+    at = shared
+    for item, text in zip(new[shared:], now[shared:], strict=True):
         free = places.get(text, [])
         while free and free[-1] in used:
             free.pop()

@@ -1,6 +1,7 @@
 """Passes requests on, and each chunk of the response back as it arrives. It reads nothing, and waits for no log."""
 
 import asyncio
+import io
 import json
 import logging
 import secrets
@@ -224,19 +225,18 @@ class Forwarder:
 
 async def _whole(stream: aiohttp.StreamReader) -> bytes | AsyncIterator[bytes]:
     """The body, or past the limit a stream of it."""
-    chunks: list[bytes] = []
-    size = 0
+    body = io.BytesIO()  # which gives its value without a copy
 
     async def streamed() -> AsyncIterator[bytes]:
-        yield b"".join(chunks)
+        yield body.getvalue()
         async for chunk in stream.iter_any():
             yield chunk
 
     while chunk := await stream.readany():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > traffic.MAX_BODY_BYTES:
+        body.write(chunk)
+        if body.tell() > traffic.MAX_BODY_BYTES:
             return streamed()
-    return b"".join(chunks)
+    return body.getvalue()
 
 
 async def _slices(body: bytes) -> AsyncIterator[bytes]:

@@ -1,5 +1,7 @@
 """The log as a prompt."""
 
+from dataclasses import replace
+
 from observable_agent import config
 from observable_agent.log.state import CallState, State, Step
 from observable_agent.wire.encoding import Digester
@@ -55,7 +57,7 @@ def _exchange(call: CallState) -> Exchange:
         text = f"{text[: call.shortened_to]}\n{config.SHORTENED}"
     if call.decided and call.decided.arguments is not None:  # or it might make up the difference with another call
         text = f"{text}\n{config.AMENDED}"
-    return Exchange(call.call, text, call.result.outcome)
+    return Exchange(call.call, text, call.result.outcome, call.edited)
 
 
 def _with_last_step(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
@@ -65,5 +67,5 @@ def _with_last_step(turn: UserTurn | ModelTurn) -> UserTurn | ModelTurn:
     if not turn.exchanges:
         return turn
     *earlier, last = turn.exchanges
-    last = Exchange(last.call, f"{last.observation}\n\n{config.LAST_STEP}", last.outcome)
+    last = replace(last, observation=f"{last.observation}\n\n{config.LAST_STEP}")
     return ModelTurn(turn.thought, turn.thought_kind, turn.text, (*earlier, last), turn.opaque)

@@ -17,6 +17,8 @@ class Exchange:
     call: Call
     observation: str
     outcome: CallOutcome = "ok"
+    edited: bool = False
+    """A person changed the call or its result."""
 
     @property
     def failed(self) -> bool:

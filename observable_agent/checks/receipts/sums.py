@@ -32,7 +32,7 @@ _MAY_EQUAL = re.compile(rf"{_LABEL}(?P<close>[ )]*+)(?:\.?\s*\n[^\d=\n]*[=≈]|(
 SIGN_OF_A_SUM = re.compile(r"[=≈→(:]|->|equals|gives|makes|to get|is(?<![a-zA-Z]is)")
 """Each of the three above has one of these. It is far quicker to look for than numbers are."""
 _GOES_ON_BEFORE = re.compile(r"(?:[\w)][ ]*[-+*×/÷^]|[√π]|\b(?:sqrt|log|ln|sin|cos|tan)|\d[a-z]?)[ (]*\Z")
-_GOES_ON_AFTER = re.compile(r"[a-zπ!²³]\b|[π!²³]\s*=|[ )]*(?:[*×÷^+]|R ?\d|,? ?(?:with (?:a )?)?remainder)")
+GOES_ON_AFTER = re.compile(r"[a-zπ!²³]\b|[π!²³]\s*=|[ )]*(?:[*×÷^+]|R ?\d|,? ?(?:with (?:a )?)?remainder)")
 _RANK = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _APPLY = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
 
@@ -66,7 +66,7 @@ def equations(text: str, numbers: list[Number]) -> Iterator[tuple[EquationSide, 
         first, last = side.numbers[0], side.numbers[-1]
         if not joined and _GOES_ON_BEFORE.search(text, max(0, first.start - 8), first.start):
             side.whole = False
-        if _GOES_ON_AFTER.match(text, last.end):
+        if GOES_ON_AFTER.match(text, last.end):
             side.whole = False
         if before and joined and before.whole and side.whole and (before.is_sum or len(side.numbers) > 1):
             before.values, side.values = before.values or _values(before), _values(side)

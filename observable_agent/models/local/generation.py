@@ -3,10 +3,12 @@
 Only the form is ours. A grammar over the whole reply would also shape the thought, and that spoils the reasoning.
 """
 
+import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal
 
+from observable_agent.checks.receipts.numbers import numbers
 from observable_agent.log.events import Call, Reply, ToolSpec
 from observable_agent.models.local import calls
 from observable_agent.models.local.choices import choices_for
@@ -19,18 +21,18 @@ from observable_agent.models.local.opening import (
     KIND,
     OBSERVATION,
     THOUGHT,
-    TOOLS,
     WRITING,
     kinds,
+    users_own,
 )
 from observable_agent.models.local.prompt import after_kind, prompt_for
-from observable_agent.models.local.sums import WrittenSum, ends_on_a_hard_sum, sums_in
+from observable_agent.models.local.sums import WrittenSum, hard_sum_at_end, sums_in
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 
-KIND_TOKENS = 12
+KIND_TOKENS = 100
 THOUGHT_TOKENS = 800
 ARGUMENT_TOKENS = 500
 ANSWER_TOKENS = 1500
@@ -60,8 +62,12 @@ class Generation:
         self._done = _exchanges_since_asked(request)
         self._stuck = _repeats(self._done)
         confirmed = self.prompt.checked is not None and not self.prompt.checked.corrected
-        tools = {} if request.final or self._stuck or confirmed else {tool.name: tool for tool in request.tools}
-        self._thinks = not self._plain and not confirmed
+        self._may_act = bool(users_own(request.tools))
+        worked_out = confirmed and not self._may_act  # otherwise there may be something left to do with the result
+        tools = {} if request.final or self._stuck or worked_out else {tool.name: tool for tool in request.tools}
+        self._thinks = not self._plain and not worked_out
+        self._task = next(turn.text for turn in reversed(request.turns) if isinstance(turn, UserTurn))
+        self._answer_ends = [f"\n{THOUGHT}", f"\n{OBSERVATION}", *(f"\n{ACTION} {it.name}(" for it in request.tools)]
         self._choices = {
             name: choices
             for name, choices in choices_for(request, self._done).items()
@@ -117,17 +123,19 @@ class Generation:
     async def _choose_kind(self, llama: Llama) -> Items:
         if not self._kinds:
             return
-        grammar = "root ::= " + " | ".join(f'" {kind}\\n"' for kind in self._kinds)
+        grammar = "root ::= " + " | ".join(json.dumps(f" {kind}\n", ensure_ascii=False) for kind in self._kinds)
         async with aclosing(self._more(llama, None, KIND_TOKENS, grammar=grammar, stop=["\n"])) as items:
             async for item in items:
                 yield item
         kind = self._last.strip()
         self._notes.append(KIND_NOTE.format(kind))
-        if kind == CHAT and TOOLS in self._kinds:  # It takes some requests for chat, and must still be able to call.
-            kind = TOOLS
         self._written += after_kind(kind)
         if kind in (CHAT, WRITING):
-            self._thinks, self._tools = False, {}
+            # Offered a tool here, it uses it: it sends a poem to an address that it makes up.
+            may_add_up = kind == WRITING and sum(it.form == "digits" for it in numbers(self._task)) > 1
+            self._tools = {name: tool for name, tool in self._tools.items() if may_add_up and calls.takes_sums(tool)}
+            self._thinks, self._answer_ends = bool(self._tools), []
+            self._written += THOUGHT * self._thinks
         elif kind == FACTS and self._may_be_sent_to_look and set(self._tools) - {"calculator"}:
             self._must_look = True
             self._notes.append(LOOK_NOTE)
@@ -148,13 +156,18 @@ class Generation:
             self._written += word
             self._thought, self._end = self._written[start:].strip(), End(cut=left == 1)
             yield Delta("thought", word)
-            if self._end.cut or (calculates and ends_on_a_hard_sum(self._thought)):
+            if self._end.cut or (calculates and self._is_at_a_hard_sum()):
                 break
         if self._end.cut:
             self._notes.append(LONG_NOTE)
         self._written = self._written.rstrip() + "\n"
-        if calculates and self._end.word != ACTION:
+        if calculates and (self._end.word != ACTION or self._may_act):  # or a wrong figure could be acted on
             self._check_sums()
+
+    def _is_at_a_hard_sum(self) -> bool:
+        """Not if it has been given the result, and is only saying it again."""
+        hard = hard_sum_at_end(self._thought)
+        return hard is not None and all(done.call.arguments.get("expression") != hard for done in self._done)
 
     def _check_sums(self) -> None:
         """All at once: if each took a step, the model reasons worse and runs out of steps."""
@@ -167,7 +180,9 @@ class Generation:
             self._notes.append(SUM_NOTE)
 
     async def _act(self, llama: Llama) -> Items:
-        if not self._tools or (self._end.word == ANSWER and not self._must_look):
+        # Made to choose between our two labels, it leans to a call. So it calls a user's tool only of its own accord.
+        answers = self._end.word != ACTION if self._may_act else self._end.word == ANSWER
+        if not self._tools or (answers and not self._must_look):
             return
         otherwise = None if self._end.word == ACTION or self._must_look else ANSWER
         grammar = calls.grammar(ACTION, list(self._tools.values()), self._values, otherwise)
@@ -207,10 +222,8 @@ class Generation:
                 return
 
     async def _conclude(self, llama: Llama) -> Items:
-        stops = []
-        if not self._plain:
-            self._written += ANSWER
-            stops = [f"\n{label}" for label in (THOUGHT, ACTION, OBSERVATION)]
+        self._written += "" if self._plain else ANSWER
+        stops = [] if self._plain else self._answer_ends
         async with aclosing(self._more(llama, "text", ANSWER_TOKENS, grammar=_NOT_EMPTY, stop=stops)) as items:
             async for item in items:
                 yield item

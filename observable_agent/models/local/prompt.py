@@ -9,19 +9,19 @@ from observable_agent.models.local.opening import (
     ACTION,
     ANSWER,
     CHAT,
-    FACTS,
     KIND,
     MATHS,
     OBSERVATION,
     THOUGHT,
-    TOOLS,
     WRITING,
+    kind_of,
+    kinds,
     opening,
 )
 from observable_agent.models.local.sums import Checked, checked
 from observable_agent.wire.request import ModelTurn, Request, UserTurn
 
-SEEN = "The same text as before."
+SEEN = "The same text as from {}."
 WORTH_SKIPPING_CHARS = 200
 """Two searches often lead to one page, which takes the model seconds to read."""
 
@@ -40,20 +40,23 @@ class Prompt:
 def prompt_for(request: Request) -> Prompt:
     tools = {tool.name: tool for tool in request.tools}
     messages = opening(request.instructions, request.tools)
-    shared, seen = len(messages), set[str]()
+    shared, seen, last = len(messages), dict[str, str](), None
     for before, turn in pairwise((None, *request.turns)):
         assert turn
+        carries_on, last = last is not None, checked(turn) if isinstance(turn, ModelTurn) else None
         if isinstance(turn, UserTurn):
             role, text, gap = "user", turn.text, "\n\n"
         else:
-            role, text, gap = "assistant", _step(turn, before, tools, seen), "\n"
+            label = _label(turn, tools, first=isinstance(before, UserTurn), carries_on=carries_on)
+            # Shown as calls, sums would break the line of thought.
+            text = label + (last.thought + "\n" * last.corrected if last else _step(turn, tools, seen))
+            role, gap = "assistant", "\n"
         if messages[-1]["role"] == role:
             messages[-1]["content"] += gap + text
         else:
             messages.append({"role": role, "content": text})
     if messages[-1]["role"] == "user":
         return Prompt(messages, shared, KIND if tools else "", None)
-    last = _checked(request.turns[-1])
     written = messages.pop()["content"] + "\n"
     return Prompt(messages, shared, written + THOUGHT if tools and not last else written, last)
 
@@ -63,36 +66,31 @@ def after_kind(kind: str) -> str:
     return {MATHS: "\n\n", CHAT: "\n", WRITING: "\n"}.get(kind, f"\n{THOUGHT}")
 
 
-def _step(turn: ModelTurn, before: UserTurn | ModelTurn | None, tools: dict[str, ToolSpec], seen: set[str]) -> str:
+def _label(turn: ModelTurn, tools: dict[str, ToolSpec], *, first: bool, carries_on: bool) -> str:
+    """The log doesn't hold the kind, and needn't: it follows from the first call."""
+    thinks = f"{THOUGHT} " if _thought(turn) and not carries_on else ""
+    if not first or not tools:
+        return thinks if tools or turn.exchanges else ""
+    kind = MATHS if thinks and MATHS in kinds(tools.values()) else CHAT
+    if turn.exchanges and (tool := tools.get(turn.exchanges[0].call.tool)):
+        kind = kind_of(tool, tools.values())
+    return f"{KIND} {kind}" + (after_kind(kind) if kind == MATHS else f"\n{thinks}")
+
+
+def _thought(turn: ModelTurn) -> str:
+    """Another model's raw reasoning can run to pages. What it did and saw is enough to carry on from."""
+    thought = turn.thought if turn.thought_kind != "raw" else ""
+    return (f"{thought} {turn.text}" if turn.exchanges else thought).strip()
+
+
+def _step(turn: ModelTurn, tools: dict[str, ToolSpec], seen: dict[str, str]) -> str:
+    """`seen` holds each long result so far, with the call that gave it."""
     if not tools and not turn.exchanges:
         return turn.text
-    # Another model's raw reasoning can run to pages. What it did and saw is enough to carry on from.
-    thought = turn.thought if turn.thought_kind != "raw" else ""
-    thought = (f"{thought} {turn.text}" if turn.exchanges else thought).strip()
-    sums = checked(turn)
-    if isinstance(before, ModelTurn):
-        label = "" if _checked(before) or not thought else f"{THOUGHT} "
-    else:
-        kind = _kind(turn, tools) if turn.exchanges and not sums else MATHS if thought else CHAT
-        label = f"{KIND} {kind}{after_kind(kind)}" + " " * (kind in (FACTS, TOOLS))
-        if kind == CHAT:
-            return f"{label}{ANSWER} {turn.text}"
-    if sums:  # Shown as calls, they would break the line of thought.
-        return label + sums.thought + "\n" * sums.corrected
-    lines = [label + thought] if label or thought else []
+    lines = [thought] if (thought := _thought(turn)) else []
     for exchange in turn.exchanges:
-        call = calls.written(exchange.call, tools.get(exchange.call.tool))
-        lines += [f"{ACTION} {call}", f"{OBSERVATION} {SEEN if exchange.observation in seen else exchange.observation}"]
-        if len(exchange.observation) > WORTH_SKIPPING_CHARS:
-            seen.add(exchange.observation)
+        call, result = calls.written(exchange.call, tools.get(exchange.call.tool)), exchange.observation
+        lines += [f"{ACTION} {call}", f"{OBSERVATION} {SEEN.format(seen[result]) if result in seen else result}"]
+        if len(result) > WORTH_SKIPPING_CHARS:
+            seen.setdefault(result, call)
     return "\n".join(lines if turn.exchanges else [*lines, f"{ANSWER} {turn.text}"])
-
-
-def _kind(turn: ModelTurn, tools: dict[str, ToolSpec]) -> str:
-    """The log doesn't hold the kind, and needn't: it follows from the first call."""
-    tool = tools.get(turn.exchanges[0].call.tool)
-    return TOOLS if not tool or not tool.builtin else MATHS if tool.is_calculator else FACTS
-
-
-def _checked(turn: UserTurn | ModelTurn | None) -> Checked | None:
-    return checked(turn) if isinstance(turn, ModelTurn) else None

@@ -1,10 +1,12 @@
 """How a step's text is read, with a script in place of llama.cpp."""
 
+import re
+
 import pytest
 
 from observable_agent.models.local.generation import CORRECTED_NOTE, KIND_NOTE, LOOK_NOTE, SUM_NOTE, Generation
 from observable_agent.models.local.llama import End
-from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed
+from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed, tool
 
 
 class ScriptedLlama:
@@ -29,7 +31,7 @@ async def step(request, *completions):
 
 
 async def reply_from(*completions):
-    return (await step(ask("?", tools=[SEARCH]), (" tools", "\n"), *completions))[0]
+    return (await step(ask("?", tools=[SEARCH]), (" search", "\n"), *completions))[0]
 
 
 @pytest.mark.parametrize("before", ["I could write ", "For example:\n", "So.\n```\n"])
@@ -104,7 +106,49 @@ async def test_a_greeting_is_just_answered():
     assert (reply.thought, reply.text) == ("", "Hello!")
 
 
-async def test_a_users_tool_can_be_called_even_if_the_task_was_taken_for_chat():
-    parts = [(" chat", "\n"), (" I should look.", "Action:"), ('Action: search("x")', "\n")]
-    reply, _ = await step(ask("?", tools=[*BUILT_IN, SEARCH]), *parts)
-    assert reply.calls[0].tool == "search"
+OWN = [*BUILT_IN, SEARCH]
+
+
+async def test_each_of_a_users_tools_is_a_kind_of_task_whatever_its_name():
+    tools = [*OWN, tool("chat", text={"type": "string"})]
+    parts = [(" chat tool", "\n"), (" I should.", "Action:"), ('Action: chat("x")', "\n")]
+    reply, asked = await step(ask("?", tools=tools), *parts)
+    assert re.findall(r'" (.+?)\\n"', asked[0][1]["grammar"]) == ["calculator", "facts", "search", "chat tool", "chat"]
+    assert reply.calls[0].tool == "chat"
+
+
+async def test_chat_calls_no_tool_and_is_not_cut_at_a_line_that_looks_like_ours():
+    reply, asked = await step(ask("?", tools=OWN), (" chat", "\n"), (" Decision: yes\nAction: Bo", ""))
+    assert (reply.calls, reply.text, asked[-1][1]["stop"]) == ([], "Decision: yes\nAction: Bo", [])
+
+
+async def test_any_other_answer_is_cut_at_a_call_but_not_at_the_word():
+    _, asked = await step(ask("?", tools=OWN), FACTS, (" I know.", "Answer:"), (" So.", ""))
+    assert "\nAction: search(" in asked[-1][1]["stop"] and "\nAction:" not in asked[-1][1]["stop"]
+
+
+async def test_a_thought_that_just_ends_is_not_steered_to_a_users_tool():
+    reply, asked = await step(ask("?", tools=OWN), (" search", "\n"), (" Nothing to do.", ""), (" Done.", ""))
+    assert reply.text == "Done." and asked[-1][0].endswith("Answer:")
+
+
+async def test_writing_that_has_figures_may_use_the_calculator_alone():
+    parts = [(" writing", "\n"), (" I need the total.", "Action:"), ('Action: calculator("1847 * 23.79")', "\n")]
+    reply, asked = await step(ask("Write a bill for 1,847 units at $23.79.", tools=BUILT_IN), *parts)
+    assert reply.calls[0].tool == "calculator" and "wikipedia" not in asked[-1][1]["grammar"]
+
+
+async def test_sums_are_checked_before_a_users_tool_is_called_and_it_can_be_called_afterwards():
+    parts = [(" calculator", "\n"), (" So 125 * 48 ", "="), (" 6000.", "Action:")]
+    first, _ = await step(ask(HALL, tools=OWN), *parts)
+    done = summed(first.thought, ("125 * 48", "125 * 48 = 6000"))
+    second, asked = await step(ask(HALL, done, tools=OWN), ("", "Action:"), ('Action: search("6000")', "\n"))
+    assert (expressions(first), second.calls[0].tool) == (["125 * 48"], "search")
+    assert asked[0][0] == "Kind of task: calculator\nThought: So 125 * 48 = 6000.\n"
+
+
+async def test_a_hard_sum_that_it_has_been_given_may_be_said_again():
+    done = summed("So 48213 * 977 =", ("48213 * 977", "48213 * 977 = 47104101"))
+    parts = [("That is, 48213 * 977 ", "="), (" 47104101.", "Answer:"), (" 47104101", "")]
+    reply, _ = await step(ask("?", done, tools=BUILT_IN), *parts)
+    assert (reply.calls, reply.text) == ([], "47104101")

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -84,11 +85,18 @@ def test_an_edited_or_failed_sum_is_shown_as_it_happened(expression, observation
     assert working(turn) == f"Seats = 125 * 48 = {shown}"
 
 
+@pytest.mark.parametrize("slip", ["6,000", "6,100"])
+def test_an_edit_reaches_the_model_even_if_it_agrees_or_follows_a_slip(slip):
+    turn = summed(RIGHT.replace("6,000 seats", slip), ("125 * 48", "125 * 48 = 6000"), (SEVENTH[0], "857.12"))
+    edited = replace(turn, exchanges=(turn.exchanges[0], replace(turn.exchanges[1], edited=True)))
+    assert "Observation: 857.12" in working(edited) and "857.12" not in working(turn)
+
+
 def test_a_long_result_that_comes_again_is_not_read_again():
     page, short = "A novel. " * 40, "A novel."
     turns = [searched(query, text, "ok") for query in ("Emma", "Emma (novel)") for text in (page, short)]
     written = prompt_for(ask("Who wrote Emma?", *turns, tools=[WIKIPEDIA])).written
-    assert re.findall("Observation: (.*)", written) == [page, short, SEEN, short]
+    assert re.findall("Observation: (.*)", written) == [page, short, SEEN.format('wikipedia_search("Emma")'), short]
 
 
 def test_another_models_calls_are_all_shown_but_not_its_raw_reasoning():

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from observable_agent.models.local.sums import ends_on_a_hard_sum, sum_at_end, sums_in
+from observable_agent.models.local.sums import hard_sum_at_end, sum_at_end, sums_in
+from tests.models.local.asking import summed
 
 
 @pytest.mark.parametrize(
@@ -75,13 +76,54 @@ def test_a_thought_can_be_cut_at_the_equals_sign_of_each_sum(thought):
     assert all(thought[one.equals_end - 1] in "=≈" for one in sums_in(thought))
 
 
-@pytest.mark.parametrize("thought", ["So 48,213 * 977 =", r"\[ 1234 \times 56 =", "It is √2 =", "It is 2^40 ="])
+@pytest.mark.parametrize("thought", ["So 48,213 * 977 =", r"\[ 1234 \times 56 =", "It is √2345 =", "2^40 =", "1.5^2 ="])
 def test_a_hard_sum_is_left_to_the_calculator(thought):
-    assert ends_on_a_hard_sum(thought)
+    assert hard_sum_at_end(thought)
 
 
 @pytest.mark.parametrize(
-    "thought", ["So 125 * 48 =", "So 40,000 * 1.3 =", "So 1234 + 34567 =", "So 1234 * 567 = 9, x ="]
+    "thought",
+    ["So 125 * 48 =", "So 40,000 * 1.3 =", "So 1234 + 34567 =", "So 1234 * 567 = 9, x =", "3^2 + 12^2 =", "√144 ="],
 )
 def test_an_easy_sum_does_not_stop_the_thought(thought):
-    assert not ends_on_a_hard_sum(thought)
+    assert not hard_sum_at_end(thought)
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        "2 years * $50/month = $1,200",
+        "30 minutes * 60 miles per hour = 30 miles",
+        "8 * 25 cents = $2.00",
+        "3 * 20 minutes = 1 hour",
+        "100 - 20 = 4x",
+        "19 / 5 = 3 remainder 4",
+        "Day 1 - 3 * 4 = 12",
+        "Weeks 1-4 = $400",
+        "2/5 = 40 apples",
+        "sin 30 * 2 = 1",
+    ],
+)
+def test_what_only_looks_like_a_wrong_sum_is_left_alone(thought):
+    assert sums_in(thought) == []
+
+
+@pytest.mark.parametrize(
+    ("thought", "exact", "agreed"),
+    [
+        ("8.3 - 3.9 = 4.4 million", "4.4", True),
+        ("2 * 3000000 = 6 million", "6000000", True),
+        ("2/5 = 40%", "0.4", True),
+        ("10 / 3 = 3.33", "3.3333333", True),
+        ("100 / 3 ≈ 33", "33.333333", True),
+        ("3 hours * 60 miles per hour = 180 miles", "180", True),
+        ("2 hours/day * 7 days/week = 14 hours/week", "14", True),
+        ("8 hours * $12/hour = $90", "96", False),
+        ("75 / 2 = 37", "37.5", False),
+        ("7 / 5 = 40%", "1.4", False),
+    ],
+)
+def test_a_result_agrees_if_it_is_the_calculators_as_people_round_it(thought, exact, agreed):
+    [written] = sums_in(thought)
+    [exchange] = summed(thought, (written.expression, f"{written.expression} = {exact}")).exchanges
+    assert (written.differs_from(exchange) is None) == agreed

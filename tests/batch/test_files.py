@@ -118,6 +118,11 @@ def test_other_dates_show_which_part_is_the_day():
         "Thursday, March 14, 2024",
         "Thursday 14 March 2024",
         "45365.0",
+        "20240314",
+        "14.03.24",
+        "14. 3. 2024",
+        "14/Mar/2024",
+        "Mar-14-2024",
     ],
 )
 def test_a_date_as_programs_export_it_is_met_by_its_day_alone(cell):

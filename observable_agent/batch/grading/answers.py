@@ -2,7 +2,8 @@
 
 import decimal
 import re
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 
 from observable_agent.batch.grading import json_values
 from observable_agent.batch.grading.amounts import amount, same_amount
@@ -22,6 +23,7 @@ _NEGATED = re.compile(r"(?:\bnot|n['’]t) \Z", re.IGNORECASE)
 _LETTER = re.compile(r"(?<![\w'’.-])(?:[B-HJ-Z]|[AI](?! (?!(?:is|or|and)\b)[a-z]))(?![\w'’+#-]|\.\w)")
 _ASIDES = re.compile(r"https?://\S+|\[\d{1,2}\]|^ *1[.)] (?=\S.*\n)|(?<=\n) *\d{1,2}[.)] (?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*]{2}|`|\\[()\[\]]|\\(?=[$%])|\\text\{|(?<=\d)\{(?=,\})|(?<=\d\{,)\}")
+_RARER_DATES = ("%Y%m%d", "%d.%m.%y", "%d. %m. %Y", "%d/%b/%Y", "%b-%d-%Y")
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 
 
@@ -46,7 +48,7 @@ def _matches(answer: str, expected: str, task: str, choices: list[str]) -> bool:
         return _letter(stance) == bare.upper()
     if whole := [one for one in dates(bare) if one.end - one.start == len(bare)]:
         return _is_stated(stance, [(one.start, one.end) for one in dates(text) if _same_date(whole[0], one)])
-    if (day := _serial_day(bare)) and (spans := [(one.start, one.end) for one in dates(text) if day in one.readings]):
+    if (day := _maybe_day(bare)) and (spans := [(one.start, one.end) for one in dates(text) if day in one.readings]):
         return _is_stated(stance, spans)
     if number := amount(bare := bare.removeprefix("+")):
         bold = {one.text for stressed in _BOLD.findall(answer) for one in numbers(stressed)}
@@ -119,9 +121,13 @@ def _same_date(expected: Date, given: Date) -> bool:
     )
 
 
-def _serial_day(expected: str) -> Day | None:
-    """A spreadsheet may save a date as its count of days, 45365. No answer gives just that day by chance."""
-    if not re.fullmatch(r"[1-9]\d{4}(?:\.0)?", expected):
-        return None
-    day = date(1899, 12, 30) + timedelta(float(expected))
-    return Day(day.year, day.month, day.day)
+def _maybe_day(expected: str) -> Day | None:
+    """45365, a spreadsheet's count of days, or 14.03.24 may be no date. But no answer gives just that day by chance."""
+    day = None
+    if re.fullmatch(r"[1-9]\d{4}(?:\.0)?", expected):
+        day = date(1899, 12, 30) + timedelta(float(expected))
+    elif len(expected) == len("20240314") or not expected.isdigit():
+        for spelling in _RARER_DATES:
+            with suppress(ValueError):
+                day = datetime.strptime(expected, spelling).date()
+    return day and Day(day.year, day.month, day.day)

@@ -23,48 +23,48 @@ class Errand(NamedTuple):
     text: str = ""
 
 
-def order_status(order: str) -> str:
-    """Where an order is."""
-    return f"Order {order} left the warehouse, and arrives on Thursday."
+def flight_status(flight: str) -> str:
+    """Whether a flight is on time."""
+    return f"{flight} is delayed, and now leaves from gate 17."
 
 
-def stock(product: str) -> str:
-    """How many of a product are in stock."""
-    return "64 in stock"
+def room_rate(hotel: str) -> str:
+    """What a night costs at a hotel."""
+    return "$135 a night"
 
 
-def refund(order: str, dollars: float) -> str:
-    """Pay money back on an order."""
-    return "Refunded."
+def add_expense(what: str, dollars: float) -> str:
+    """Add an expense to the travel report."""
+    return "Added."
 
 
-def post_message(channel: str, text: str) -> str:
-    """Post a message to a team channel."""
-    return "Posted."
+def text_contact(name: str, message: str) -> str:
+    """Send a text message to a contact."""
+    return "Delivered."
 
 
-READS, ACTS = (order_status, stock), (refund, post_message)
+READS, ACTS = (flight_status, room_rate), (add_expense, text_contact)
 ERRANDS = (
-    Errand("Where is order K-204?", "order_status", "Thursday"),
-    Errand("hey, has my order 7731 shipped yet", "order_status", "Thursday"),
-    Errand("Do we have any desk lamps left?", "stock", "64"),
-    Errand("Refund $18.50 on order K-311.", "refund", "18.5"),
-    Errand("Tell #support that the phones are down until noon.", "post_message", "noon"),
-    Errand("Write a short welcome for the new intern and post it in #general.", "post_message", "general"),
-    Errand("Look up order K-87 and post its arrival day in #sales.", "order_status post_message", "Thursday"),
-    Errand("Order K-9 cost $140. Refund 35% of it.", "refund", "49"),
-    Errand("Three of the $12 cups in order K-55 broke. Pay the customer back for them.", "refund", "36"),
-    Errand("We packed 14 boxes of 26 jars. Post the total in #warehouse.", "post_message", "364"),
-    Errand("Kettles sell for $31 each. What is our stock of kettles worth?", "stock", "1984"),
-    Errand("How many full packs of 8 can we make from the candles in stock?", "stock", "8"),
-    Errand("Good morning!"),
-    Errand("Thanks, that's all for today."),
-    Errand("Write a haiku about autumn."),
-    Errand("Make up a slogan for a bakery."),
-    Errand("Translate 'the shop is closed' into French.", text="fermé"),
-    Errand("Make this more polite: give me the report now.", text="report"),
-    Errand("A van carries 46 crates a trip. How many crates is 17 trips?", text="782"),
-    Errand("What is 12.5% of 880?", text="110"),
+    Errand("Which gate is flight LH 430 at?", "flight_status", "17"),
+    Errand("is BA12 running late", "flight_status", "delayed"),
+    Errand("How expensive is the Harbour Inn?", "room_rate", "135"),
+    Errand("Put a $23.40 taxi ride on my report.", "add_expense", "23.4"),
+    Errand("Let Mum know that I have landed.", "text_contact", "landed"),
+    Errand("Think of a short apology for being late and text it to Dad.", "text_contact", "Dad"),
+    Errand("Find the gate of flight AF 77 and text it to Mum.", "flight_status text_contact", "17"),
+    Errand("Dinner was $80 plus a 15% tip. Add it to my expenses.", "add_expense", "92"),
+    Errand("I parked for 6 days at $14 a day. Expense that.", "add_expense", "84"),
+    Errand("The villa is $960, split 4 ways. Text Dad his share.", "text_contact", "240"),
+    Errand("What will 5 nights at the Station Hotel come to?", "room_rate", "675"),
+    Errand("How many nights can I afford at the Old Mill with $540?", "room_rate", "4"),
+    Errand("Hello, how are you?"),
+    Errand("What can you help me with?"),
+    Errand("Write a limerick about airports.", text="\n"),
+    Errand("Suggest a name for my travel blog."),
+    Errand("How do I say 'thank you' in Spanish?", text="racias"),
+    Errand("Fix the grammar: we was late for the train.", text="were"),
+    Errand("A train goes 85 miles an hour for 7 hours. How far is that?", text="595"),
+    Errand("What is 18% of 650?", text="117"),
 )
 
 

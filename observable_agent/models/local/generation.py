@@ -3,7 +3,6 @@
 Only the form is ours. A grammar over the whole reply would also shape the thought, and that spoils the reasoning.
 """
 
-import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal
@@ -32,7 +31,7 @@ from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 
-KIND_TOKENS = 100
+KIND_TOKENS = 12
 THOUGHT_TOKENS = 800
 ARGUMENT_TOKENS = 500
 ANSWER_TOKENS = 1500
@@ -57,7 +56,7 @@ class Generation:
         self._sampling = {"temperature": request.temperature or 0} | sampling_fields(request.fields)
         self._plain = not request.tools
         self._kinds = kinds(request.tools) if self.prompt.written == KIND else []
-        self._may_be_sent_to_look = all(tool.builtin for tool in request.tools) and len(request.turns) == 1
+        self._may_be_sent_to_look = len(request.turns) == 1
         self._must_look = False
         self._done = _exchanges_since_asked(request)
         self._stuck = _repeats(self._done)
@@ -123,7 +122,7 @@ class Generation:
     async def _choose_kind(self, llama: Llama) -> Items:
         if not self._kinds:
             return
-        grammar = "root ::= " + " | ".join(json.dumps(f" {kind}\n", ensure_ascii=False) for kind in self._kinds)
+        grammar = "root ::= " + " | ".join(f'" {kind}\\n"' for kind in self._kinds)
         async with aclosing(self._more(llama, None, KIND_TOKENS, grammar=grammar, stop=["\n"])) as items:
             async for item in items:
                 yield item
@@ -131,7 +130,6 @@ class Generation:
         self._notes.append(KIND_NOTE.format(kind))
         self._written += after_kind(kind)
         if kind in (CHAT, WRITING):
-            # Offered a tool here, it uses it: it sends a poem to an address that it makes up.
             may_add_up = kind == WRITING and sum(it.form == "digits" for it in numbers(self._task)) > 1
             self._tools = {name: tool for name, tool in self._tools.items() if may_add_up and calls.takes_sums(tool)}
             self._thinks, self._answer_ends = bool(self._tools), []

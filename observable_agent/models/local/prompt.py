@@ -9,19 +9,19 @@ from observable_agent.models.local.opening import (
     ACTION,
     ANSWER,
     CHAT,
+    FACTS,
     KIND,
     MATHS,
     OBSERVATION,
     THOUGHT,
     WRITING,
-    kind_of,
     kinds,
     opening,
 )
 from observable_agent.models.local.sums import Checked, checked
 from observable_agent.wire.request import ModelTurn, Request, UserTurn
 
-SEEN = "The same text as from {}."
+SEEN = "The same text as {}."
 WORTH_SKIPPING_CHARS = 200
 """Two searches often lead to one page, which takes the model seconds to read."""
 
@@ -37,10 +37,26 @@ class Prompt:
     """The thought that it ends with, if the last step only sent that thought's sums to the calculator."""
 
 
+class Results:
+    """Those that the prompt has shown so far."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, str] = {}
+        self._last = ""
+
+    def shown(self, call: str, result: str) -> str:
+        last, self._last = self._last, result
+        if result in self._calls:
+            return SEEN.format("before" if result == last else f"from {self._calls[result]}")
+        if len(result) > WORTH_SKIPPING_CHARS:
+            self._calls[result] = call
+        return result
+
+
 def prompt_for(request: Request) -> Prompt:
     tools = {tool.name: tool for tool in request.tools}
     messages = opening(request.instructions, request.tools)
-    shared, seen, last = len(messages), dict[str, str](), None
+    shared, seen, last = len(messages), Results(), None
     for before, turn in pairwise((None, *request.turns)):
         assert turn
         carries_on, last = last is not None, checked(turn) if isinstance(turn, ModelTurn) else None
@@ -56,7 +72,7 @@ def prompt_for(request: Request) -> Prompt:
         else:
             messages.append({"role": role, "content": text})
     if messages[-1]["role"] == "user":
-        return Prompt(messages, shared, KIND if tools else "", None)
+        return Prompt(messages, shared, KIND if kinds(request.tools) else THOUGHT * bool(tools), None)
     written = messages.pop()["content"] + "\n"
     return Prompt(messages, shared, written + THOUGHT if tools and not last else written, last)
 
@@ -69,11 +85,11 @@ def after_kind(kind: str) -> str:
 def _label(turn: ModelTurn, tools: dict[str, ToolSpec], *, first: bool, carries_on: bool) -> str:
     """The log doesn't hold the kind, and needn't: it follows from the first call."""
     thinks = f"{THOUGHT} " if _thought(turn) and not carries_on else ""
-    if not first or not tools:
+    if not first or not kinds(tools.values()):
         return thinks if tools or turn.exchanges else ""
-    kind = MATHS if thinks and MATHS in kinds(tools.values()) else CHAT
+    kind = MATHS if thinks else CHAT
     if turn.exchanges and (tool := tools.get(turn.exchanges[0].call.tool)):
-        kind = kind_of(tool, tools.values())
+        kind = MATHS if tool.is_calculator else FACTS
     return f"{KIND} {kind}" + (after_kind(kind) if kind == MATHS else f"\n{thinks}")
 
 
@@ -83,14 +99,11 @@ def _thought(turn: ModelTurn) -> str:
     return (f"{thought} {turn.text}" if turn.exchanges else thought).strip()
 
 
-def _step(turn: ModelTurn, tools: dict[str, ToolSpec], seen: dict[str, str]) -> str:
-    """`seen` holds each long result so far, with the call that gave it."""
+def _step(turn: ModelTurn, tools: dict[str, ToolSpec], seen: Results) -> str:
     if not tools and not turn.exchanges:
         return turn.text
     lines = [thought] if (thought := _thought(turn)) else []
     for exchange in turn.exchanges:
-        call, result = calls.written(exchange.call, tools.get(exchange.call.tool)), exchange.observation
-        lines += [f"{ACTION} {call}", f"{OBSERVATION} {SEEN.format(seen[result]) if result in seen else result}"]
-        if len(result) > WORTH_SKIPPING_CHARS:
-            seen.setdefault(result, call)
+        call = calls.written(exchange.call, tools.get(exchange.call.tool))
+        lines += [f"{ACTION} {call}", f"{OBSERVATION} {seen.shown(call, exchange.observation)}"]
     return "\n".join(lines if turn.exchanges else [*lines, f"{ANSWER} {turn.text}"])

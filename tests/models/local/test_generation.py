@@ -1,12 +1,10 @@
 """How a step's text is read, with a script in place of llama.cpp."""
 
-import re
-
 import pytest
 
 from observable_agent.models.local.generation import CORRECTED_NOTE, KIND_NOTE, LOOK_NOTE, SUM_NOTE, Generation
 from observable_agent.models.local.llama import End
-from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed, tool
+from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed
 
 
 class ScriptedLlama:
@@ -31,7 +29,7 @@ async def step(request, *completions):
 
 
 async def reply_from(*completions):
-    return (await step(ask("?", tools=[SEARCH]), (" search", "\n"), *completions))[0]
+    return (await step(ask("?", tools=[SEARCH]), *completions))[0]
 
 
 @pytest.mark.parametrize("before", ["I could write ", "For example:\n", "So.\n```\n"])
@@ -96,9 +94,9 @@ async def test_a_question_of_fact_is_not_answered_from_memory():
     assert "Answer:" not in asked[-1][1]["grammar"]
 
 
-async def test_a_call_is_never_forced_where_it_could_be_to_a_users_tool():
-    reply, _ = await step(ask("?", tools=[*BUILT_IN, SEARCH]), FACTS, (" I know.", "Answer:"), (" Austen.", ""))
-    assert (reply.calls, reply.text) == ([], "Austen.")
+async def test_beside_a_users_tool_no_kind_is_asked_for_and_no_call_is_forced():
+    reply, asked = await step(ask("?", tools=[*BUILT_IN, SEARCH]), (" I know.", "Answer:"), (" Austen.", ""))
+    assert (asked[0][0], reply.calls, reply.text) == ("Thought:", [], "Austen.")
 
 
 async def test_a_greeting_is_just_answered():
@@ -109,26 +107,18 @@ async def test_a_greeting_is_just_answered():
 OWN = [*BUILT_IN, SEARCH]
 
 
-async def test_each_of_a_users_tools_is_a_kind_of_task_whatever_its_name():
-    tools = [*OWN, tool("chat", text={"type": "string"})]
-    parts = [(" chat tool", "\n"), (" I should.", "Action:"), ('Action: chat("x")', "\n")]
-    reply, asked = await step(ask("?", tools=tools), *parts)
-    assert re.findall(r'" (.+?)\\n"', asked[0][1]["grammar"]) == ["calculator", "facts", "search", "chat tool", "chat"]
-    assert reply.calls[0].tool == "chat"
-
-
 async def test_chat_calls_no_tool_and_is_not_cut_at_a_line_that_looks_like_ours():
-    reply, asked = await step(ask("?", tools=OWN), (" chat", "\n"), (" Decision: yes\nAction: Bo", ""))
+    reply, asked = await step(ask("?", tools=BUILT_IN), (" chat", "\n"), (" Decision: yes\nAction: Bo", ""))
     assert (reply.calls, reply.text, asked[-1][1]["stop"]) == ([], "Decision: yes\nAction: Bo", [])
 
 
 async def test_any_other_answer_is_cut_at_a_call_but_not_at_the_word():
-    _, asked = await step(ask("?", tools=OWN), FACTS, (" I know.", "Answer:"), (" So.", ""))
+    _, asked = await step(ask("?", tools=OWN), (" I know.", "Answer:"), (" So.", ""))
     assert "\nAction: search(" in asked[-1][1]["stop"] and "\nAction:" not in asked[-1][1]["stop"]
 
 
 async def test_a_thought_that_just_ends_is_not_steered_to_a_users_tool():
-    reply, asked = await step(ask("?", tools=OWN), (" search", "\n"), (" Nothing to do.", ""), (" Done.", ""))
+    reply, asked = await step(ask("?", tools=OWN), (" Nothing to do.", ""), (" Done.", ""))
     assert reply.text == "Done." and asked[-1][0].endswith("Answer:")
 
 
@@ -139,12 +129,12 @@ async def test_writing_that_has_figures_may_use_the_calculator_alone():
 
 
 async def test_sums_are_checked_before_a_users_tool_is_called_and_it_can_be_called_afterwards():
-    parts = [(" calculator", "\n"), (" So 125 * 48 ", "="), (" 6000.", "Action:")]
+    parts = [(" So 125 * 48 ", "="), (" 6000.", "Action:")]
     first, _ = await step(ask(HALL, tools=OWN), *parts)
     done = summed(first.thought, ("125 * 48", "125 * 48 = 6000"))
     second, asked = await step(ask(HALL, done, tools=OWN), ("", "Action:"), ('Action: search("6000")', "\n"))
     assert (expressions(first), second.calls[0].tool) == (["125 * 48"], "search")
-    assert asked[0][0] == "Kind of task: calculator\nThought: So 125 * 48 = 6000.\n"
+    assert asked[0][0] == "Thought: So 125 * 48 = 6000.\n"
 
 
 async def test_a_hard_sum_that_it_has_been_given_may_be_said_again():

@@ -34,7 +34,7 @@ def test_a_follow_up_comes_after_the_steps_and_answer_before_it():
     own = prompt.messages[prompt.shared :]
     assert [message["role"] for message in own] == ["user", "assistant", "user"]
     assert own[1]["content"].endswith("= 6000\nAnswer: 6000.")
-    assert (own[2]["content"], prompt.written) == ("Half?\n\nQuick.", "Kind of task:")
+    assert (own[2]["content"], prompt.written) == ("Half?\n\nQuick.", "Thought:")
 
 
 def test_all_that_comes_before_the_task_is_shared_between_runs():
@@ -94,9 +94,10 @@ def test_an_edit_reaches_the_model_even_if_it_agrees_or_follows_a_slip(slip):
 
 def test_a_long_result_that_comes_again_is_not_read_again():
     page, short = "A novel. " * 40, "A novel."
-    turns = [searched(query, text, "ok") for query in ("Emma", "Emma (novel)") for text in (page, short)]
+    turns = [searched(f"Emma {n}", text, "ok") for n, text in enumerate([page, short, page, page, short])]
+    named = SEEN.format('from wikipedia_search("Emma 0")')
     written = prompt_for(ask("Who wrote Emma?", *turns, tools=[WIKIPEDIA])).written
-    assert re.findall("Observation: (.*)", written) == [page, short, SEEN.format('wikipedia_search("Emma")'), short]
+    assert re.findall("Observation: (.*)", written) == [page, short, named, SEEN.format("before"), short]
 
 
 def test_another_models_calls_are_all_shown_but_not_its_raw_reasoning():

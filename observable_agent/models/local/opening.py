@@ -1,36 +1,27 @@
-"""What every run begins with: the instructions, the kinds of task that the model chooses among, and an example.
+"""What every run begins with: the instructions, the kinds of task or a list of the tools, and examples.
 
-A newcomer waits while all of it is read, at some 20 tokens a second on two cores, so every word has to earn its place.
+A newcomer waits while all of it is read, at some 20 tokens a second on two cores. So with the built-in tools alone,
+every word has to earn its place.
 """
 
 from collections.abc import Collection
 
 from observable_agent import config
 from observable_agent.log.events import ToolSpec
-from observable_agent.models.local import calls
+from observable_agent.models.local import calls, examples
 
 KIND, THOUGHT, ACTION, OBSERVATION, ANSWER = "Kind of task:", "Thought:", "Action:", "Observation:", "Answer:"
 MATHS, CHAT, WRITING, FACTS = "maths", "chat", "writing", "facts"
 
 _LOOKING_UP = {"wikipedia_search": "wikipedia_search", "web_get": 'web_get("address")'}
 """The example shows how a search is called, and a result names its tool's options when there is more to read."""
-_CALCULATOR = "calculator(expression): Work out a sum."
+_SUMS = f"""\
+The calculator needs no {ACTION} Write a sum such as (2 + 3) * 4^2 or sqrt(2) in your thought, in plain text, and \
+it fills in the result after the =."""
+"""Listed as a tool, it draws the model into calls before it has thought the task through."""
 _FORM = f"""\
 Begin with a {THOUGHT} and end with your {ANSWER} In between, call a tool with an {ACTION} whenever you need one.
 Greetings, chat and writing need no tool. The first exchanges are only examples, and the user hasn't seen them."""
-_GREETING = ("hi there", f"{THOUGHT} A greeting needs no tool.\n{ANSWER} Hi! What can I do for you?")
-_EXAMPLE_TASK = "Example: where was the composer of The Planets born?"
-_EXAMPLE_REPLY = f"""\
-{THOUGHT} I need the composer first.
-{ACTION} wikipedia_search("The Planets")
-{OBSERVATION} A suite by Gustav Holst.
-{THOUGHT} The composer is Holst. This doesn't say where he was born, so I need his page.
-{ACTION} wikipedia_search("Gustav Holst")
-{OBSERVATION} Born in Cheltenham.
-{THOUGHT} It says "Born in Cheltenham".
-{ANSWER} The composer, Gustav Holst, was born in Cheltenham."""
-"""Without it, the model goes on searching for what it has found. Word problems get none: there the model copies an
-example's manner, and reasons worse than in its own."""
 
 
 def kinds(tools: Collection[ToolSpec]) -> list[str]:
@@ -44,15 +35,16 @@ def opening(instructions: str, tools: Collection[ToolSpec]) -> list[dict[str, st
     """The same on the last step, whose grammar alone withholds the tools: a change here means reading it all again."""
     if not tools:
         return [{"role": "system", "content": instructions}]
+    searches = any(tool.name == "wikipedia_search" for tool in tools if _looks_up(tool))
     if kinds(tools):
-        system, examples, kind = _by_kind(instructions, tools), [], f"{KIND} {FACTS}\n"
+        system, shown = _by_kind(instructions, tools), [examples.SHORT_SEARCH] * searches
     else:
-        listed = "\n".join(_CALCULATOR if calls.takes_sums(tool) else calls.signature(tool) for tool in tools)
-        system, examples, kind = f"{instructions}\n\nTools:\n{listed}\n\n{_FORM}", [_GREETING], ""
-    if any(tool.name == "wikipedia_search" for tool in tools if _looks_up(tool)):
-        examples.append((_EXAMPLE_TASK, kind + _EXAMPLE_REPLY))
+        listed = "\n".join(_SUMS if calls.takes_sums(tool) else calls.signature(tool) for tool in tools)
+        system = f"{instructions}\n\nTools:\n{listed}\n\n{_FORM}"
+        calculates = any(map(calls.takes_sums, tools))
+        shown = [examples.GREETING, *[examples.SEARCH] * searches, *[examples.WORD_PROBLEM] * calculates]
     messages = [{"role": "system", "content": system}]
-    for task, reply in examples:  # As earlier turns: inside the system message, the model pays them little heed.
+    for task, reply in shown:  # As earlier turns: inside the system message, the model pays them little heed.
         messages += [{"role": "user", "content": task}, {"role": "assistant", "content": reply}]
     return messages
 

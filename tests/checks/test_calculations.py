@@ -94,6 +94,12 @@ TASK = "She has 16 eggs, eats three, bakes with four, and sells the rest at $2, 
         "2(16 + 3) = 38 and 2**4 = 16 and 16-3=13",
         r"\[ \frac{16 - 4}{3} \times 2^{3} = 32 \text{ eggs} \]",
         r"$16 \times \$2 = \$32$, so $\boxed{32}$",
+        "16 (from 3 hens) - 3 (first meal) - 4 (in 20 minutes) = 9",
+        "16 on the first day + 3 on the second day = a total of 19",
+        "16 t-shirts + 3 t-shirts = 19",
+        "16 - 3 = W\n13 = W, and 16 + 3 = n\nn = 19",
+        "Subtract 3 from 16 to get 13. Multiplying 13 by 2 gives 26. The sum of 26 and 3 is 29.",
+        "Divide 16 by 2 to get 8.",
         "3x + 4 = 16, and 16 / 3 = 4 remainder 4",
     ],
 )
@@ -109,6 +115,8 @@ def test_written_sums_that_hold_are_not_flagged(answer):
         ("12 * 12 = 154", "12 * 12 is 144, not 154"),
         ("12 times 12 is 154", "12 * 12 is 144, not 154"),
         (r"$12 \times 12 = 154$", "12 * 12 is 144, not 154"),
+        ("16 (day 1) + 3 (day 2) = 21", "16 + 3 is 19, not 21"),
+        ("The sum of 16 and 3 is 21", "16 + 3 is 19, not 21"),
         ("16 - 3 - 4 = 20", "16 - 3 - 4 is 9, not 20"),
         ("(16 + 4) / 3 = 6.5", "(16 + 4) / 3 is 6.666667, not 6.5"),
         ("16 - 3 = 14. 14 * 2 = 28. It is 28", "16 - 3 is 13, not 14"),
@@ -118,6 +126,11 @@ def test_written_sums_that_hold_are_not_flagged(answer):
 def test_a_wrong_sum_shows_the_right_result(answer, note):
     last = checked(answer, task=TASK)[-1]
     assert (last.status, last.note) == ("not_found", note)
+
+
+@pytest.mark.parametrize("answer", ["16 km/h * 3 h = 48 km", "12 sq. ft. * 4 = 48"])
+def test_units_may_be_abbreviated_in_a_sum(answer):
+    assert checked(answer, task="16 km/h for 3 hours, and 4 tiles of 12 sq. ft.")[-1].status == "computed"
 
 
 def test_a_sum_written_in_a_thought_can_feed_the_calculator():

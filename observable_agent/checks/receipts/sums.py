@@ -17,24 +17,41 @@ _OPERATORS = {
     "/": "[/÷]|divided by",
     "^": r"\^",
 }
-_LABEL = r"(?:[ /-]?(?:°|[^\W\d_]{2,}+(?:'s)?|(?<= )[amgh]\b)| ?\([^\W\d_][^\d()\n]{0,40}\)){0,5}?"
+_WORD = r"°|(?:sq|cu|ft|oz|lbs?)\.|(?:[a-zA-Z]-)?[^\W\d_]{2,}+(?:'s)?|(?<= )[amg]\b|(?<=[ /])h\b"
+_LABEL = rf"(?:[ /-]?(?:{_WORD})| ?\([^\W\d_][^\d()\n]{{0,40}}\)){{0,5}}?"
+_BRACKETED = rf"\((?!{'|'.join(_OPERATORS.values())})[^\W\d_]{{2}}[\w' ]{{0,40}}(?:\)|\x01++)"
+"""The end of "(day 1)" may have been blanked out, as the marker of a list."""
+_NUMBERED_LABEL = re.compile(rf"(?:{_BRACKETED}|\b(?:on|in|from|for) the [a-z]++ [a-z]++)(?= [-+−*×/÷=] )")
+"""The numbers of "40 (from Test 1) + 30 on the second day =" are no part of the sum."""
+_IN_WORDS = [
+    (re.compile(rf"(?i)\b(?:{verb}) (?:the )?\Z"), re.compile(rf"{_LABEL} (?:{link}) (?:the )?"), sign)
+    for verb, link, sign in (
+        ("add(?:ing)?|sum of", "and|to", "+"),
+        ("subtract(?:ing)?", "from", "from"),
+        ("multiply(?:ing)?", "by", "*"),
+        ("divid(?:e|ing)", "by", "/"),
+    )
+]
 _OPERATION = re.compile(
     rf"{_LABEL}(?P<close>[ )]*+)(?:{'|'.join(f'(?P<o{i}>{signs})' for i, signs in enumerate(_OPERATORS.values()))})"
     r"(?P<open>[ (]*+)"
 )
 _SHARE_OF = re.compile(r" (?:of )?(?:the )?(?P<open>\(*)")
-_ABOUT = r"(?: ?(?:about|approximately|roughly|~))?"
+_ABOUT = r"(?: ?(?:about|approximately|roughly|~|a total of))?"
 _EQUALS = re.compile(rf"{_LABEL}(?P<close>[ )]*+)(?:[=≈]|equals|is equal to){_ABOUT}(?P<open>[ (]*+)")
 _IS = re.compile(
     rf"{_LABEL}(?P<close>[ )]*+)(?:,? ?(?:which |that )?(?:is|gives(?: us)?|makes|to get)|->|→){_ABOUT}(?P<open>[ (]*+)"
 )
-_MAY_EQUAL = re.compile(rf"{_LABEL}(?P<close>[ )]*+)(?:\.?\s*\n[^\d=\n]*[=≈]|(?=\()|:)(?P<open>[ (]*+)")
+_MAY_EQUAL = re.compile(
+    rf"{_LABEL}(?P<close>[ )]*+)(?:(?:= \w+)?\.?\s*\n[^\d=\n]*[=≈]|= \w+\s*\n|(?=\()|:)(?P<open>[ (]*+)"
+)
 SIGN_OF_A_SUM = re.compile(r"[=≈→(:]|->|equals|gives|makes|to get|is(?<![a-zA-Z]is)")
 """Each of the three above has one of these. It is far quicker to look for than numbers are."""
 _GOES_ON_BEFORE = re.compile(r"(?:[\w)][ ]*[-+*×/÷^]|[√π]|\b(?:sqrt|log|ln|sin|cos|tan)|\d[a-z]?)[ (]*\Z")
 GOES_ON_AFTER = re.compile(r"[a-zπ!²³]\b|[π!²³]\s*=|[ )]*(?:[*×÷^+]|R ?\d|,? ?(?:with (?:a )?)?remainder)")
-_RANK = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
+_RANK = {"+": 1, "-": 1, "from": 1, "*": 2, "/": 2, "^": 3}
 _APPLY = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
+_APPLY["from"] = lambda taken, whole: whole - taken
 
 
 @dataclass
@@ -62,7 +79,8 @@ class EquationSide:
 def equations(text: str, numbers: list[Number]) -> Iterator[tuple[EquationSide, EquationSide]]:
     """Each two sides that are written as equal, of which one at least is a sum."""
     before: EquationSide | None = None
-    for side, joined in _sides(text, numbers):
+    worded = _NUMBERED_LABEL.sub(lambda label: f"({'a' * (len(label[0]) - 2)})", text)
+    for side, joined in _sides(worded, [it for it in numbers if worded[it.start : it.end] == text[it.start : it.end]]):
         first, last = side.numbers[0], side.numbers[-1]
         if not joined and _GOES_ON_BEFORE.search(text, max(0, first.start - 8), first.start):
             side.whole = False
@@ -82,7 +100,7 @@ def _sides(text: str, numbers: list[Number]) -> Iterator[tuple[EquationSide, boo
         last = side.numbers[-1] if side else None
         near = last and number.start - last.end <= _LONGEST_GAP
         gap = text[last.end : number.start] if last and near else "\n"
-        if side and last and (tokens := _operation(last, gap, number)):
+        if side and last and (tokens := _operation(last, gap, number) or _in_words(text, side, gap)):
             side.tokens += [*tokens, number]
             side.numbers.append(number)
             continue
@@ -106,6 +124,15 @@ def _operation(last: Number, gap: str, number: Number) -> list[str]:
     if gap == "(":
         return ["*", "("]
     return ["+"] if gap == " " and number.value < 0 else []
+
+
+def _in_words(text: str, side: EquationSide, gap: str) -> list[str]:
+    """As in "multiply 9 by 2"."""
+    start = side.numbers[0].start
+    for verb, link, sign in _IN_WORDS if len(side.numbers) == 1 else ():
+        if verb.search(text, max(0, start - 20), start) and link.fullmatch(gap):
+            return [sign]
+    return []
 
 
 def _balanced(tokens: list[Number | str]) -> list[Number | str]:

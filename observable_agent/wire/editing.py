@@ -134,6 +134,6 @@ def _get(value: Any, way: Way) -> Any:
 
 
 def _put(value: T, way: Way, new: Any) -> T:
-    changed: Any = copy(value)
+    changed: Any = dict(value) if isinstance(value, dict) else copy(value)  # without what a Settled one has cached
     changed[way[0]] = _put(changed[way[0]], way[1:], new) if way[1:] else new
     return cast("T", changed)

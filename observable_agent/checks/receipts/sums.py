@@ -19,7 +19,7 @@ _OPERATORS = {
 }
 _WORD = r"°|(?:sq|cu|ft|oz|lbs?)\.|(?:[a-zA-Z]-)?[^\W\d_]{2,}+(?:'s)?|(?<= )[amg]\b|(?<=[ /])h\b"
 _LABEL = rf"(?:[ /-]?(?:{_WORD})| ?\([^\W\d_][^\d()\n]{{0,40}}\)){{0,5}}?"
-_BRACKETED = rf"\((?!{'|'.join(_OPERATORS.values())})[^\W\d_]{{2}}[\w' ]{{0,40}}(?:\)|\x01++)"
+_BRACKETED = r"\((?:from|for|in|on|day|week|month|year|first|second|third|[A-Z][a-z]+) [\w' ]{0,40}(?:\)|\x01++)"
 """The end of "(day 1)" may have been blanked out, as the marker of a list."""
 _NUMBERED_LABEL = re.compile(rf"(?:{_BRACKETED}|\b(?:on|in|from|for) the [a-z]++ [a-z]++)(?= [-+−*×/÷=] )")
 """The numbers of "40 (from Test 1) + 30 on the second day =" are no part of the sum."""
@@ -43,7 +43,7 @@ _IS = re.compile(
     rf"{_LABEL}(?P<close>[ )]*+)(?:,? ?(?:which |that )?(?:is|gives(?: us)?|makes|to get)|->|→){_ABOUT}(?P<open>[ (]*+)"
 )
 _MAY_EQUAL = re.compile(
-    rf"{_LABEL}(?P<close>[ )]*+)(?:(?:= \w+)?\.?\s*\n[^\d=\n]*[=≈]|= \w+\s*\n|(?=\()|:)(?P<open>[ (]*+)"
+    rf"{_LABEL}(?P<close>[ )]*+)(?:(?:= [A-Za-z])?\.?\s*\n[^\d=\n]*[=≈]|= [A-Za-z]\s*\n|(?=\()|:)(?P<open>[ (]*+)"
 )
 SIGN_OF_A_SUM = re.compile(r"[=≈→(:]|->|equals|gives|makes|to get|is(?<![a-zA-Z]is)")
 """Each of the three above has one of these. It is far quicker to look for than numbers are."""
@@ -64,6 +64,8 @@ class EquationSide:
     """It is said to equal the side before, so that a difference is a mistake and not our misreading."""
     whole: bool = True
     """No unknown or function belongs to it."""
+    in_words: bool = False
+    """It can confirm a result but never refute one: "add 2 to 3 eggs to get 24 cookies" is no mistake."""
     values: list[Decimal] = field(default_factory=list)
 
     @property
@@ -100,17 +102,21 @@ def _sides(text: str, numbers: list[Number]) -> Iterator[tuple[EquationSide, boo
         last = side.numbers[-1] if side else None
         near = last and number.start - last.end <= _LONGEST_GAP
         gap = text[last.end : number.start] if last and near else "\n"
-        if side and last and (tokens := _operation(last, gap, number) or _in_words(text, side, gap)):
+        tokens = _operation(last, gap, number) if last else []
+        if side and not tokens and (tokens := _in_words(text, side, gap, number)):
+            side.in_words = True
+        if side and tokens:
             side.tokens += [*tokens, number]
             side.numbers.append(number)
             continue
         equals = _EQUALS.fullmatch(gap)
-        link = equals or _IS.fullmatch(gap) or _MAY_EQUAL.fullmatch(gap)
+        link = equals or _IS.fullmatch(gap) or (None if side and side.in_words else _MAY_EQUAL.fullmatch(gap))
         if side:
             yield side, joined
         # "12 times 12 is 154" is a sum, but "the rate for ages 5-12 is 30" isn't.
         said = bool(side and link and link.re is _IS and ("*" in side.tokens or "+" in side.tokens))
-        side, joined = EquationSide([number], [number], firm=bool(equals) or said), bool(link)
+        firm = (bool(equals) or said) and not (side and side.in_words)
+        side, joined = EquationSide([number], [number], firm=firm), bool(link)
     if side:
         yield side, joined
 
@@ -126,12 +132,12 @@ def _operation(last: Number, gap: str, number: Number) -> list[str]:
     return ["+"] if gap == " " and number.value < 0 else []
 
 
-def _in_words(text: str, side: EquationSide, gap: str) -> list[str]:
-    """As in "multiply 9 by 2"."""
+def _in_words(text: str, side: EquationSide, gap: str, number: Number) -> list[str]:
+    """As in "multiply 9 by 2", unless the 2 begins a sum of its own."""
     start = side.numbers[0].start
     for verb, link, sign in _IN_WORDS if len(side.numbers) == 1 else ():
         if verb.search(text, max(0, start - 20), start) and link.fullmatch(gap):
-            return [sign]
+            return [] if _OPERATION.match(text, number.end) else [sign]
     return []
 
 

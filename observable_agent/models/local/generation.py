@@ -5,6 +5,7 @@ Only the form is ours. A grammar over the whole reply would also shape the thoug
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any, Literal
 
 from observable_agent.checks.receipts.numbers import numbers
@@ -245,7 +246,8 @@ class Generation:
         self._written += self._last
 
     def _calculated(self, written: WrittenSum) -> bool:
-        """A model often restates a sum along with the result that it has been given."""
+        """A model often restates a sum along with the result that it has been given, or rounds that."""
+        written = replace(written, roughly=True)
         return any(
             exchange.call.arguments.get("expression") == written.expression and written.differs_from(exchange) is None
             for exchange in self._done

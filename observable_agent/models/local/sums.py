@@ -99,7 +99,8 @@ def _is_the_result(result: Number, after: str, before: str, expression: str) -> 
     units = {word.removesuffix("s") for word in re.findall("[a-z]+", _PER.sub("", written[0])) if word in UNITS}
     if units and (rates := UNITS.keys() & _PER.findall(written[0])):
         return bool(units & rates)
-    return not units or not measured(result.unit) or result.noun.removesuffix("s") in units
+    priced = "$" in written[0] and result.text.startswith("$")
+    return not units or not measured(result.unit) or priced or result.noun.removesuffix("s") in units
 
 
 def hard_sum_at_end(thought: str) -> str | None:

@@ -142,3 +142,10 @@ async def test_a_hard_sum_that_it_has_been_given_may_be_said_again():
     parts = [("That is, 48213 * 977 ", "="), (" 47104101.", "Answer:"), (" 47104101", "")]
     reply, _ = await step(ask("?", done, tools=BUILT_IN), *parts)
     assert (reply.calls, reply.text) == ([], "47104101")
+
+
+async def test_it_may_round_a_result_that_it_has_seen_and_go_on_to_a_call():
+    done = summed("So 100 / 3 = 33.", ("100 / 3", "100 / 3 = 33.3333333333"))
+    parts = [("Rounded, 100 / 3 ", "="), (" 33.", "Action:"), ('Action: search("33")', "\n")]
+    reply, _ = await step(ask("?", done, tools=OWN), *parts)
+    assert reply.calls[0].tool == "search"

@@ -119,6 +119,7 @@ def test_what_only_looks_like_a_wrong_sum_is_left_alone(thought):
         ("3 hours * 60 miles per hour = 180 miles", "180", True),
         ("2 hours/day * 7 days/week = 14 hours/week", "14", True),
         ("8 hours * $12/hour = $90", "96", False),
+        ("12 hours * $15 = $170", "180", False),
         ("75 / 2 = 37", "37.5", False),
         ("7 / 5 = 40%", "1.4", False),
     ],

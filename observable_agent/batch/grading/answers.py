@@ -130,4 +130,4 @@ def _maybe_day(expected: str) -> Day | None:
         for spelling in _RARER_DATES:
             with suppress(ValueError):
                 day = datetime.strptime(expected, spelling).date()
-    return day and Day(day.year, day.month, day.day)
+    return Day(day.year, day.month, day.day) if day else None

@@ -4,12 +4,15 @@ import hashlib
 import json
 import re
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import filelock
 import httpx2
 import huggingface_hub as hub
+from huggingface_hub import constants
 from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
@@ -18,10 +21,11 @@ from observable_agent.models.local.source import DEFAULT_GGUF_REPOSITORY, DEFAUL
 from observable_agent.models.protocol import ModelError
 
 Report = Callable[[str], None]
+T = TypeVar("T")
 
-ASK_SECONDS = 8
 STALL_SECONDS = 120
-DOWNLOAD_TRIES = 3
+PAUSE_SECONDS = (0.5, 3.0)
+"""Before each further try of a request."""
 _NOT_A_MODEL = re.compile(r"mmproj|imatrix\.gguf|-\d+-of-\d+|(^|/)(mtp|dflash|eagle\d?|draft)-", re.IGNORECASE)
 _COMPANION = re.compile(r"(?<![a-z])(mtp|dflash|eagle\d?|draft(er)?)(?![a-z])", re.IGNORECASE)
 QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8_0", "")
@@ -86,7 +90,26 @@ def best_gguf(files: list[str]) -> str | None:
 
 
 def _files(repository: str) -> list[str]:
-    return sorted(file.rfilename for file in hub.model_info(repository, timeout=ASK_SECONDS).siblings or [])
+    listing = _patiently(lambda: hub.model_info(repository, timeout=constants.HF_HUB_ETAG_TIMEOUT))
+    return sorted(file.rfilename for file in listing.siblings or [])
+
+
+def _patiently(ask: Callable[[], T]) -> T:
+    for pause in PAUSE_SECONDS:
+        try:
+            return ask()
+        except _HUB_ERRORS as error:
+            if not _may_pass(error):
+                raise
+        time.sleep(pause)
+    return ask()
+
+
+def _may_pass(error: Exception) -> bool:
+    """Whether the hub is there, but busy or slow. Someone who is offline is told at once."""
+    if isinstance(error, HfHubHTTPError | httpx2.HTTPStatusError):
+        return error.response.is_server_error or error.response.status_code == httpx2.codes.TOO_MANY_REQUESTS
+    return isinstance(error, httpx2.ReadTimeout | httpx2.ReadError | httpx2.RemoteProtocolError)
 
 
 def _download(repository: str, name: str, work: Path, report: Report, which: str = "") -> Path:
@@ -95,7 +118,7 @@ def _download(repository: str, name: str, work: Path, report: Report, which: str
     if target.exists():
         return target
     url = hub.hf_hub_url(repository, name)
-    remote = hub.get_hf_file_metadata(url, timeout=STALL_SECONDS)
+    remote = _patiently(lambda: hub.get_hf_file_metadata(url, timeout=STALL_SECONDS))
     # Named for its version, so that the start of one is never joined to the end of another.
     part = work / f"{hashlib.sha256(f'{name} {remote.etag}'.encode()).hexdigest()[:16]}.part"
     part.touch()
@@ -104,14 +127,11 @@ def _download(repository: str, name: str, work: Path, report: Report, which: str
     def tell(done: int) -> None:
         report(f"Downloading {repository}{which}, once: {size(done)} of {size(total)}")
 
-    for tries_left in reversed(range(DOWNLOAD_TRIES)):
-        try:
-            if not total or part.stat().st_size < total:
-                _append(url, part, tell)
-            break
-        except httpx2.TransportError:
-            if not tries_left:
-                raise
+    def get_the_rest() -> None:
+        if not total or part.stat().st_size < total:
+            _append(url, part, tell)
+
+    _patiently(get_the_rest)
     if remote.etag and len(remote.etag) == 64:  # For a large file, the hub's tag is its SHA-256.
         with part.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != remote.etag:
@@ -136,9 +156,11 @@ def _hub_error(repository: str, error: Exception) -> ModelError:
         return ModelError(
             "model_not_found", f"The hub doesn't serve {repository}: check the name, or set HF_TOKEN if it is gated."
         )
+    trouble = "is busy or keeps breaking off" if _may_pass(error) else "can't be reached"
+    remedy = "try again later" if _may_pass(error) else "connect and try again"
     return ModelError(
         "unavailable",
-        f"{repository} isn't cached yet and the Hugging Face hub can't be reached: "
-        "connect and try again, use --model local:FILE.gguf, or set GEMINI_API_KEY.",
+        f"{repository} isn't cached yet and the Hugging Face hub {trouble}: "
+        f"{remedy}, use --model local:FILE.gguf, or set GEMINI_API_KEY.",
         retry=False,
     )

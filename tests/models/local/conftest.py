@@ -33,7 +33,7 @@ def small_file():
         command = [sys.executable, "-c", FETCH, SMALL, str(KEPT)]
         fetched = subprocess.run(command, env=needs.OUTSIDE_ENV, cwd=needs.ROOT, capture_output=True, text=True)
         last = fetched.stderr.strip().rpartition("\n")[2]
-        if "can't be reached" in last or "doesn't serve" in last:
+        if "isn't cached yet" in last or "doesn't serve" in last:
             needs.missing(f"the small test model can't be fetched: {last}")
         assert fetched.returncode == 0, fetched.stderr
     return file

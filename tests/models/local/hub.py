@@ -63,6 +63,8 @@ class Hub(ThreadingHTTPServer):
         """The first byte asked for, in each download of the weights."""
         self.mishaps = []
         """For the next downloads of the weights: "stall", "drop", "damage" or "ignore_range"."""
+        self.refusals = []
+        """For the next requests of any kind: a status, "silence", or None to answer."""
         self.stalled = threading.Event()
         self.client_left = threading.Event()
 
@@ -79,6 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append(path)
+        if refusal := hub.refusals.pop(0) if hub.refusals else None:
+            self.connection.recv(1) if refusal == "silence" else self.send_error(refusal)
+            return
         repository, _, name = path.removeprefix("/api/models").removeprefix("/").partition("/resolve/main/")
         if (files := hub.repositories.get(repository)) is None:
             self.send_error(404)

@@ -80,6 +80,23 @@ async def test_a_dropped_connection_is_picked_up_again(published, mishaps):
     assert len(published.weights_from) == 2 and cached().exists()
 
 
+@pytest.mark.parametrize(
+    "refusals", [["silence"], [429], [None, None, 502, None, 503]], ids=["slow listing", "busy listing", "busy files"]
+)
+async def test_a_busy_hub_is_asked_again(published, monkeypatch, refusals):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "3")
+    published.refusals = list(refusals)
+    await prepare()
+    assert cached().exists() and published.refusals == []
+
+
+async def test_a_hub_that_stays_busy_is_not_blamed_on_the_network(published):
+    published.refusals = [503] * 10
+    with pytest.raises(ModelError, match=r"hub is busy.*try again later"):
+        await prepare()
+    assert len(published.requests) == 3
+
+
 async def test_a_damaged_download_is_never_cached(published):
     published.mishaps = ["damage"]
     with pytest.raises(ModelError, match="damaged") as caught:

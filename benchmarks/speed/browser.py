@@ -45,6 +45,7 @@ class Tab:
 
     async def ask(self, task: str) -> None:
         await self.box.fill(task)
+        await self.page.evaluate("window.asked = true")
         await self.box.press("Enter")
 
 

@@ -14,6 +14,8 @@ from benchmarks.speed.servers import COMMANDS, serving
 LONG_TOKENS, LONG_RATE = 20_000, 500
 GRACE_SECONDS = 10
 """How long a page may go on after the script's own time."""
+CLOCK_SECONDS = 0.002
+"""Chromium rounds its time."""
 MAX_BYTES = 500_000_000
 TARGET_SECONDS, TARGET_BYTES = 0.1, 400_000
 
@@ -74,4 +76,6 @@ async def watch(bench: Bench, tab: Tab, script: Script) -> Watched:
             await asyncio.sleep(1)  # what follows the last token counts too
     numbers, notes = [number for number, _ in shown], await bench.notes(script)
     delays = [shown[bisect_left(numbers, number)][1] - left for number, left in notes.sent if number <= reached]
+    if reached > script.total or any(delay < -CLOCK_SECONDS for delay in delays):
+        raise RuntimeError("the probe saw a token before it was sent, so it has read another run's")
     return Watched(script, reached, delays, tab.relay.sent - before)

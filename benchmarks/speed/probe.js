@@ -5,6 +5,7 @@ let newest = 0;
 let waiting = false;
 
 function look(node) {
+  if (!window.asked) return; // the first page lists earlier answers, which hold stamps too
   // Only the end of a text is searched, so that the probe costs a long page no more than a short one.
   for (const [, number] of (node.textContent ?? "").slice(-400).matchAll(/zz(\d+)/g)) {
     if (Number(number) <= newest) continue;

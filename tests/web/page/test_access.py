@@ -93,7 +93,8 @@ def test_nothing_moves_for_a_reader_who_asks_for_that(site, new_page, motion, mo
     page = new_page(reduced_motion=motion)
     with held() as hold:
         site.start(page, "Wait", Say("Done.", "Slowly", hold=hold))
-        expect(page.locator(".thought")).to_be_visible()
+        expect(page.locator(".thought")).to_have_text("Slowly")
+        expect(page.locator("[data-flowing]")).to_have_count(0)
         assert page.locator("#oa").evaluate("root => root.getAnimations({ subtree: true }).length") == moving
         press(page, "Stop")
         ended(page, "cancelled")

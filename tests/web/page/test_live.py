@@ -42,6 +42,17 @@ def test_an_example_shows_its_thought_as_written_then_the_call_and_the_answer(si
     )
 
 
+def test_the_dot_rests_while_words_come_and_pulses_when_they_stop(site, page):
+    dot = page.locator(".activity:visible")
+    pulses = "() => document.querySelector('#stage').getAnimations({ subtree: true }).length > 0"
+    with held() as hold:
+        site.start(page, "Ramble", Say("Done.", words(60), hold=hold, pace=0.05))
+        page.wait_for_function(f"() => document.querySelector('#stage .thought') && !({pulses})()")
+        expect(dot).to_have_text("Model is thinking…")
+        expect(page.locator(".thought")).to_have_text(words(60))
+        page.wait_for_function(pulses)
+
+
 def test_text_that_precedes_a_call_turns_out_to_be_a_prompted_thought(site, page):
     site.start(
         page, "Sum", Say("First I add them.", calls=[("calculator", {"expression": "2+2"})], pace=0.05), Say("4")

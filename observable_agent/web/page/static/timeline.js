@@ -6,11 +6,13 @@ import { keepingSelection, morph } from "./morph.js";
 // A browser lays out a whole block again when a word is added, so a long passage grows as a row of short ones.
 const PIECE_CHARS = 1500;
 const LONGEST_PIECE_CHARS = 6000;
+const FLOWING_MS = 500;
 
 export class Timeline {
   #stage = $("#stage");
   #written = "";
   #writing;
+  #lull;
 
   apply(frame) {
     if (typeof frame === "string") this.#append(frame);
@@ -37,6 +39,9 @@ export class Timeline {
   }
 
   #append(text) {
+    this.#stage.toggleAttribute("data-flowing", true);
+    clearTimeout(this.#lull);
+    this.#lull = setTimeout(() => this.#stage.removeAttribute("data-flowing"), FLOWING_MS);
     this.#written += text;
     const passage = this.#part(this.#writing);
     if (!passage.lastElementChild) passage.append(make("span", { className: "piece" }, passage.firstChild ?? new Text()));

@@ -23,48 +23,48 @@ class Errand(NamedTuple):
     text: str = ""
 
 
-def flight_status(flight: str) -> str:
-    """Whether a flight is on time."""
-    return f"{flight} is delayed, and now leaves from gate 17."
+def due_date(title: str) -> str:
+    """When a borrowed book is due back."""
+    return f"{title} is due on 19 May."
 
 
-def room_rate(hotel: str) -> str:
-    """What a night costs at a hotel."""
-    return "$135 a night"
+def hall_fee(room: str) -> str:
+    """What an hour costs in one of the library's rooms."""
+    return "$35 an hour"
 
 
-def add_expense(what: str, dollars: float) -> str:
-    """Add an expense to the travel report."""
-    return "Added."
+def charge_fine(member: str, dollars: float) -> str:
+    """Charge a fine to a member's account."""
+    return "Charged."
 
 
-def text_contact(name: str, message: str) -> str:
-    """Send a text message to a contact."""
+def notify(member: str, message: str) -> str:
+    """Send a message to a member."""
     return "Delivered."
 
 
-READS, ACTS = (flight_status, room_rate), (add_expense, text_contact)
+READS, ACTS = (due_date, hall_fee), (charge_fine, notify)
 ERRANDS = (
-    Errand("Which gate is flight LH 430 at?", "flight_status", "17"),
-    Errand("is BA12 running late", "flight_status", "delayed"),
-    Errand("How expensive is the Harbour Inn?", "room_rate", "135"),
-    Errand("Put a $23.40 taxi ride on my report.", "add_expense", "23.4"),
-    Errand("Let Mum know that I have landed.", "text_contact", "landed"),
-    Errand("Think of a short apology for being late and text it to Dad.", "text_contact", "Dad"),
-    Errand("Find the gate of flight AF 77 and text it to Mum.", "flight_status text_contact", "17"),
-    Errand("Dinner was $80 plus a 15% tip. Add it to my expenses.", "add_expense", "92"),
-    Errand("I parked for 6 days at $14 a day. Expense that.", "add_expense", "84"),
-    Errand("The villa is $960, split 4 ways. Text Dad his share.", "text_contact", "240"),
-    Errand("What will 5 nights at the Station Hotel come to?", "room_rate", "675"),
-    Errand("How many nights can I afford at the Old Mill with $540?", "room_rate", "4"),
-    Errand("Hello, how are you?"),
-    Errand("What can you help me with?"),
-    Errand("Write a limerick about airports.", text="\n"),
-    Errand("Suggest a name for my travel blog."),
-    Errand("How do I say 'thank you' in Spanish?", text="racias"),
-    Errand("Fix the grammar: we was late for the train.", text="were"),
-    Errand("A train goes 85 miles an hour for 7 hours. How far is that?", text="595"),
-    Errand("What is 18% of 650?", text="117"),
+    Errand("When must Middlemarch come back?", "due_date", "19"),
+    Errand("dune due when", "due_date", "19"),
+    Errand("How much is the reading room?", "hall_fee", "35"),
+    Errand("Fine member M-204 $3.60.", "charge_fine", "3.6"),
+    Errand("Let M-77 know that their reservation has arrived.", "notify", "arrived"),
+    Errand("Word a friendly reminder about overdue books and send it to M-15.", "notify", "M-15"),
+    Errand("Look up when Persuasion is due, and tell M-310.", "due_date notify", "19"),
+    Errand("M-88 lost a $40 book. Charge that plus a 10% fee.", "charge_fine", "44"),
+    Errand("M-52 is 12 days late, at $0.75 a day. Charge it.", "charge_fine", "9"),
+    Errand("The outing costs $420, shared by 6. Tell M-9 their share.", "notify", "70"),
+    Errand("What will 3 hours in the garden room come to?", "hall_fee", "105"),
+    Errand("How many hours in the attic can we get for $280?", "hall_fee", "8"),
+    Errand("Good evening, how is it going?"),
+    Errand("What are you able to do?"),
+    Errand("Write a four-line poem about overdue books.", text="\n"),
+    Errand("Think up a name for our reading club."),
+    Errand("What is 'library' in French?", text="iblioth"),
+    Errand("Correct this: them books is mine.", text="are"),
+    Errand("There are 14 shelves of 45 books. How many books is that?", text="630"),
+    Errand("What is 12% of 850?", text="102"),
 )
 
 

@@ -61,6 +61,11 @@ def grammar(label: str, tools: list[ToolSpec], values: dict[str, list[str]], oth
     return f"root ::= {' | '.join([*choices, _json(otherwise)] if otherwise else choices)}{_RULES}"
 
 
+def line_of(words: list[str]) -> str:
+    """GBNF for the rest of a labelled line."""
+    return "root ::= " + " | ".join(_json(f" {word}\n") for word in words)
+
+
 def read(call_id: str, tool: ToolSpec, arguments: str) -> Call:
     """From what follows the opening bracket. The token limit may have cut it short."""
     try:

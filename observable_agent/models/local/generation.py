@@ -19,6 +19,8 @@ from observable_agent.models.local.opening import (
     CHAT,
     FACTS,
     KIND,
+    NEEDED,
+    NONE,
     OBSERVATION,
     THOUGHT,
     WRITING,
@@ -32,13 +34,14 @@ from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
 from observable_agent.wire.request import Exchange, ModelTurn, Request, UserTurn
 
-KIND_TOKENS = 12
+CHOICE_TOKENS = 80
 THOUGHT_TOKENS = 800
 ARGUMENT_TOKENS = 500
 ANSWER_TOKENS = 1500
 
 CALL_NOTE = "A grammar held this call to the form of the tools on offer. The choice and the words are the model's."
 KIND_NOTE = "The model was first asked what kind of task this is, and chose: {}."
+NEEDED_NOTE = "The model was first asked which tool the task needs, and chose: {}."
 LOOK_NOTE = "For a question of fact, it had to look something up after one line of thought."
 SUM_NOTE = "The sums that the model wrote in its thought were sent to the calculator."
 CORRECTED_NOTE = "The model carried on from the first sum that it had left open or wrong, with the result put in."
@@ -58,7 +61,7 @@ class Generation:
         self._plain = not request.tools
         self._kinds = kinds(request.tools) if self.prompt.written == KIND else []
         self._may_be_sent_to_look = len(request.turns) == 1
-        self._must_look = False
+        self._must_look = self._needs_none = False
         self._done = _exchanges_since_asked(request)
         self._stuck = _repeats(self._done)
         confirmed = self.prompt.checked is not None and not self.prompt.checked.corrected
@@ -99,7 +102,7 @@ class Generation:
         }
 
     async def write(self, llama: Llama) -> Items:
-        for part in (self._choose_kind, self._think, self._act, self._conclude):
+        for part in (self._choose_kind, self._choose_tool, self._think, self._act, self._conclude):
             async with aclosing(part(llama)) as items:
                 async for item in items:
                     yield item
@@ -123,8 +126,7 @@ class Generation:
     async def _choose_kind(self, llama: Llama) -> Items:
         if not self._kinds:
             return
-        grammar = "root ::= " + " | ".join(f'" {kind}\\n"' for kind in self._kinds)
-        async with aclosing(self._more(llama, None, KIND_TOKENS, grammar=grammar, stop=["\n"])) as items:
+        async with aclosing(self._one_of(llama, self._kinds)) as items:
             async for item in items:
                 yield item
         kind = self._last.strip()
@@ -138,6 +140,21 @@ class Generation:
         elif kind == FACTS and self._may_be_sent_to_look and set(self._tools) - {"calculator"}:
             self._must_look = True
             self._notes.append(LOOK_NOTE)
+
+    async def _choose_tool(self, llama: Llama) -> Items:
+        """Once it is thinking, the model finds a use for any tool in sight, and saves a joke as a note."""
+        if self.prompt.written != NEEDED:
+            return
+        names = [name for name, tool in self._tools.items() if not calls.takes_sums(tool)]
+        async with aclosing(self._one_of(llama, [NONE, *names])) as items:
+            async for item in items:
+                yield item
+        self._needs_none = (name := self._last.strip()) not in names
+        self._notes.append(NEEDED_NOTE.format(name))
+        self._written += f"\n{THOUGHT}"
+
+    def _one_of(self, llama: Llama, words: list[str]) -> Items:
+        return self._more(llama, None, CHOICE_TOKENS, grammar=calls.line_of(words), stop=["\n"])
 
     async def _think(self, llama: Llama) -> Items:
         if not self._thinks:
@@ -181,7 +198,7 @@ class Generation:
     async def _act(self, llama: Llama) -> Items:
         # Made to choose between our two labels, it leans to a call. So it calls a user's tool only of its own accord.
         answers = self._end.word != ACTION if self._may_act else self._end.word == ANSWER
-        if not self._tools or (answers and not self._must_look):
+        if not self._tools or self._needs_none or (answers and not self._must_look):
             return
         otherwise = None if self._end.word == ACTION or self._must_look else ANSWER
         grammar = calls.grammar(ACTION, list(self._tools.values()), self._values, otherwise)

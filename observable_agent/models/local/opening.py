@@ -11,6 +11,7 @@ from observable_agent.log.events import ToolSpec
 from observable_agent.models.local import calls, examples
 
 KIND, THOUGHT, ACTION, OBSERVATION, ANSWER = "Kind of task:", "Thought:", "Action:", "Observation:", "Answer:"
+NEEDED, NONE = "Tool needed:", "none"
 MATHS, CHAT, WRITING, FACTS = "maths", "chat", "writing", "facts"
 
 _LOOKING_UP = {"wikipedia_search": "wikipedia_search", "web_get": 'web_get("address")'}
@@ -20,8 +21,9 @@ The calculator needs no {ACTION} Write a sum such as (2 + 3) * 4^2 or sqrt(2) in
 it fills in the result after the =."""
 """Listed as a tool, it draws the model into calls before it has thought the task through."""
 _FORM = f"""\
-Begin with a {THOUGHT} and end with your {ANSWER} In between, call a tool with an {ACTION} whenever you need one.
-Greetings, chat and writing need no tool. The first exchanges are only examples, and the user hasn't seen them."""
+First name the tool that the task needs, or {NONE}. Chat, writing, rewording and sums need {NONE}.
+Then give a {THOUGHT} and end with your {ANSWER} In between, call a tool with an {ACTION} whenever you need one.
+The first exchanges are only examples, and the user hasn't seen them."""
 
 
 def kinds(tools: Collection[ToolSpec]) -> list[str]:
@@ -29,6 +31,11 @@ def kinds(tools: Collection[ToolSpec]) -> list[str]:
     if not tools or users_own(tools):
         return []
     return [*[MATHS] * any(map(calls.takes_sums, tools)), CHAT, WRITING, *[FACTS] * any(map(_looks_up, tools))]
+
+
+def first_label(tools: Collection[ToolSpec]) -> str:
+    """What the reply to a task is begun with."""
+    return NEEDED if users_own(tools) else KIND if kinds(tools) else THOUGHT * bool(tools)
 
 
 def opening(instructions: str, tools: Collection[ToolSpec]) -> list[dict[str, str]]:
@@ -42,7 +49,12 @@ def opening(instructions: str, tools: Collection[ToolSpec]) -> list[dict[str, st
         listed = "\n".join(_SUMS if calls.takes_sums(tool) else calls.signature(tool) for tool in tools)
         system = f"{instructions}\n\nTools:\n{listed}\n\n{_FORM}"
         calculates = any(map(calls.takes_sums, tools))
-        shown = [examples.GREETING, *[examples.SEARCH] * searches, *[examples.WORD_PROBLEM] * calculates]
+        shown = [
+            *[examples.WORD_PROBLEM] * calculates,
+            *[examples.SEARCH] * searches,
+            examples.ERRAND,
+            examples.GREETING,
+        ]
     messages = [{"role": "system", "content": system}]
     for task, reply in shown:  # As earlier turns: inside the system message, the model pays them little heed.
         messages += [{"role": "user", "content": task}, {"role": "assistant", "content": reply}]

@@ -12,11 +12,15 @@ from observable_agent.models.local.opening import (
     FACTS,
     KIND,
     MATHS,
+    NEEDED,
+    NONE,
     OBSERVATION,
     THOUGHT,
     WRITING,
+    first_label,
     kinds,
     opening,
+    users_own,
 )
 from observable_agent.models.local.sums import Checked, checked
 from observable_agent.wire.request import ModelTurn, Request, UserTurn
@@ -72,7 +76,7 @@ def prompt_for(request: Request) -> Prompt:
         else:
             messages.append({"role": role, "content": text})
     if messages[-1]["role"] == "user":
-        return Prompt(messages, shared, KIND if kinds(request.tools) else THOUGHT * bool(tools), None)
+        return Prompt(messages, shared, first_label(request.tools), None)
     written = messages.pop()["content"] + "\n"
     return Prompt(messages, shared, written + THOUGHT if tools and not last else written, last)
 
@@ -83,8 +87,10 @@ def after_kind(kind: str) -> str:
 
 
 def _label(turn: ModelTurn, tools: dict[str, ToolSpec], *, first: bool, carries_on: bool) -> str:
-    """The log doesn't hold the kind, and needn't: it follows from the first call."""
+    """The log doesn't hold the kind or the tool that was named, and needn't: they follow from the first call."""
     thinks = f"{THOUGHT} " if _thought(turn) and not carries_on else ""
+    if first and users_own(tools.values()) and not checked(turn):  # sums don't show whether a call is to follow
+        return f"{NEEDED} {turn.exchanges[0].call.tool if turn.exchanges else NONE}\n{thinks}"
     if not first or not kinds(tools.values()):
         return thinks if tools or turn.exchanges else ""
     kind = MATHS if thinks else CHAT

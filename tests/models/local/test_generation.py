@@ -2,7 +2,14 @@
 
 import pytest
 
-from observable_agent.models.local.generation import CORRECTED_NOTE, KIND_NOTE, LOOK_NOTE, SUM_NOTE, Generation
+from observable_agent.models.local.generation import (
+    CORRECTED_NOTE,
+    KIND_NOTE,
+    LOOK_NOTE,
+    NEEDED_NOTE,
+    SUM_NOTE,
+    Generation,
+)
 from observable_agent.models.local.llama import End
 from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed
 
@@ -28,8 +35,11 @@ async def step(request, *completions):
     return generation.reply(llama, "scripted"), llama.asked
 
 
+NEEDS_SEARCH, NEEDS_NONE = (" search", "\n"), (" none", "\n")
+
+
 async def reply_from(*completions):
-    return (await step(ask("?", tools=[SEARCH]), *completions))[0]
+    return (await step(ask("?", tools=[SEARCH]), NEEDS_SEARCH, *completions))[0]
 
 
 @pytest.mark.parametrize("before", ["I could write ", "For example:\n", "So.\n```\n"])
@@ -94,9 +104,18 @@ async def test_a_question_of_fact_is_not_answered_from_memory():
     assert "Answer:" not in asked[-1][1]["grammar"]
 
 
-async def test_beside_a_users_tool_no_kind_is_asked_for_and_no_call_is_forced():
-    reply, asked = await step(ask("?", tools=[*BUILT_IN, SEARCH]), (" I know.", "Answer:"), (" Austen.", ""))
-    assert (asked[0][0], reply.calls, reply.text) == ("Thought:", [], "Austen.")
+async def test_beside_a_users_tool_it_names_the_one_it_needs_and_no_call_is_forced():
+    reply, asked = await step(ask("?", tools=OWN), NEEDS_SEARCH, (" I know.", "Answer:"), (" Austen.", ""))
+    assert asked[0][1]["grammar"] == r'root ::= " none\n" | " wikipedia_search\n" | " search\n"'
+    assert (asked[1][0], reply.calls, reply.text) == ("Tool needed: search\nThought:", [], "Austen.")
+    assert (reply.thought, reply.notes) == ("I know.", [NEEDED_NOTE.format("search")])
+
+
+async def test_a_task_that_needs_no_tool_calls_none_though_its_sums_are_checked():
+    reply, _ = await step(ask("Tell a joke.", tools=OWN), NEEDS_NONE, (" I'll save it.", "Action:"), (" Knock.", ""))
+    assert (reply.calls, reply.text) == ([], "Knock.")
+    reply, _ = await step(ask(HALL, tools=OWN), NEEDS_NONE, (" So 125 * 48 ", "="), (" 6000.", "Answer:"))
+    assert expressions(reply) == ["125 * 48"]
 
 
 async def test_a_greeting_is_just_answered():
@@ -113,12 +132,12 @@ async def test_chat_calls_no_tool_and_is_not_cut_at_a_line_that_looks_like_ours(
 
 
 async def test_any_other_answer_is_cut_at_a_call_but_not_at_the_word():
-    _, asked = await step(ask("?", tools=OWN), (" I know.", "Answer:"), (" So.", ""))
+    _, asked = await step(ask("?", tools=OWN), NEEDS_SEARCH, (" I know.", "Answer:"), (" So.", ""))
     assert "\nAction: search(" in asked[-1][1]["stop"] and "\nAction:" not in asked[-1][1]["stop"]
 
 
 async def test_a_thought_that_just_ends_is_not_steered_to_a_users_tool():
-    reply, asked = await step(ask("?", tools=OWN), (" Nothing to do.", ""), (" Done.", ""))
+    reply, asked = await step(ask("?", tools=OWN), NEEDS_SEARCH, (" Nothing to do.", ""), (" Done.", ""))
     assert reply.text == "Done." and asked[-1][0].endswith("Answer:")
 
 
@@ -130,7 +149,7 @@ async def test_writing_that_has_figures_may_use_the_calculator_alone():
 
 async def test_sums_are_checked_before_a_users_tool_is_called_and_it_can_be_called_afterwards():
     parts = [(" So 125 * 48 ", "="), (" 6000.", "Action:")]
-    first, _ = await step(ask(HALL, tools=OWN), *parts)
+    first, _ = await step(ask(HALL, tools=OWN), NEEDS_SEARCH, *parts)
     done = summed(first.thought, ("125 * 48", "125 * 48 = 6000"))
     second, asked = await step(ask(HALL, done, tools=OWN), ("", "Action:"), ('Action: search("6000")', "\n"))
     assert (expressions(first), second.calls[0].tool) == (["125 * 48"], "search")

@@ -34,7 +34,17 @@ def test_a_follow_up_comes_after_the_steps_and_answer_before_it():
     own = prompt.messages[prompt.shared :]
     assert [message["role"] for message in own] == ["user", "assistant", "user"]
     assert own[1]["content"].endswith("= 6000\nAnswer: 6000.")
-    assert (own[2]["content"], prompt.written) == ("Half?\n\nQuick.", "Thought:")
+    assert (own[2]["content"], prompt.written) == ("Half?\n\nQuick.", "Tool needed:")
+
+
+def test_beside_a_users_tool_an_earlier_reply_begins_with_the_tool_that_it_called():
+    found = ModelTurn(exchanges=(Exchange(Call(id="1", tool="search", arguments={"query": "x"}), "Found.", "ok"),))
+    turns = found, ModelTurn(text="So."), UserTurn("Thanks"), ModelTurn(text="Welcome."), UserTurn("Bye")
+    prompt = prompt_for(ask("Find x", *turns, tools=[SEARCH]))
+    assert [message["content"] for message in prompt.messages[prompt.shared + 1 :: 2]] == [
+        'Tool needed: search\nAction: search("x")\nObservation: Found.\nAnswer: So.',
+        "Tool needed: none\nAnswer: Welcome.",
+    ]
 
 
 def test_all_that_comes_before_the_task_is_shared_between_runs():

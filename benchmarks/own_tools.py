@@ -23,48 +23,48 @@ class Errand(NamedTuple):
     text: str = ""
 
 
-def due_date(title: str) -> str:
-    """When a borrowed book is due back."""
-    return f"{title} is due on 19 May."
+def repair_status(ticket: str) -> str:
+    """How far a bicycle's repair has got."""
+    return f"{ticket} is ready, on rack 26."
 
 
-def hall_fee(room: str) -> str:
-    """What an hour costs in one of the library's rooms."""
-    return "$35 an hour"
+def hire_price(bicycle: str) -> str:
+    """What a day's hire of a kind of bicycle costs."""
+    return "$28 a day"
 
 
-def charge_fine(member: str, dollars: float) -> str:
-    """Charge a fine to a member's account."""
-    return "Charged."
+def send_bill(customer: str, dollars: float) -> str:
+    """Bill a customer."""
+    return "Billed."
 
 
-def notify(member: str, message: str) -> str:
-    """Send a message to a member."""
+def message_customer(customer: str, text: str) -> str:
+    """Send a customer a message."""
     return "Delivered."
 
 
-READS, ACTS = (due_date, hall_fee), (charge_fine, notify)
+READS, ACTS = (repair_status, hire_price), (send_bill, message_customer)
 ERRANDS = (
-    Errand("When must Middlemarch come back?", "due_date", "19"),
-    Errand("dune due when", "due_date", "19"),
-    Errand("How much is the reading room?", "hall_fee", "35"),
-    Errand("Fine member M-204 $3.60.", "charge_fine", "3.6"),
-    Errand("Let M-77 know that their reservation has arrived.", "notify", "arrived"),
-    Errand("Word a friendly reminder about overdue books and send it to M-15.", "notify", "M-15"),
-    Errand("Look up when Persuasion is due, and tell M-310.", "due_date notify", "19"),
-    Errand("M-88 lost a $40 book. Charge that plus a 10% fee.", "charge_fine", "44"),
-    Errand("M-52 is 12 days late, at $0.75 a day. Charge it.", "charge_fine", "9"),
-    Errand("The outing costs $420, shared by 6. Tell M-9 their share.", "notify", "70"),
-    Errand("What will 3 hours in the garden room come to?", "hall_fee", "105"),
-    Errand("How many hours in the attic can we get for $280?", "hall_fee", "8"),
-    Errand("Good evening, how is it going?"),
-    Errand("What are you able to do?"),
-    Errand("Write a four-line poem about overdue books.", text="\n"),
-    Errand("Think up a name for our reading club."),
-    Errand("What is 'library' in French?", text="iblioth"),
-    Errand("Correct this: them books is mine.", text="are"),
-    Errand("There are 14 shelves of 45 books. How many books is that?", text="630"),
-    Errand("What is 12% of 850?", text="102"),
+    Errand("Which rack is repair R-41 on?", "repair_status", "26"),
+    Errand("is R-7 done yet", "repair_status", "ready"),
+    Errand("How much is it to hire a tandem?", "hire_price", "28"),
+    Errand("Bill customer K-12 $18.90.", "send_bill", "18.9"),
+    Errand("Let K-30 know that we close early today.", "message_customer", "early"),
+    Errand("Put together a short apology for the delay and send it to K-5.", "message_customer", "K-5"),
+    Errand("Find the rack of R-19 and message it to K-64.", "repair_status message_customer", "26"),
+    Errand("K-21's repair comes to $60, plus 20% tax. Bill it.", "send_bill", "72"),
+    Errand("K-8 had 3 tyres at $17 each. Send the bill.", "send_bill", "51"),
+    Errand("The tour costs $350 for 5 riders. Tell K-2 what one pays.", "message_customer", "70"),
+    Errand("What would a week on a cargo bike cost?", "hire_price", "196"),
+    Errand("For how many days can I hire a racer with $140?", "hire_price", "5"),
+    Errand("Morning! All well?"),
+    Errand("What sort of things do you do?"),
+    Errand("Write a short verse about cycling in the rain.", text="\n"),
+    Errand("Come up with a name for our spring sale."),
+    Errand("How do you say 'bicycle' in Italian?", text="icicletta"),
+    Errand("Put this right: the brakes doesn't work.", text="don"),
+    Errand("A wheel has 36 spokes. How many do 25 wheels have?", text="900"),
+    Errand("What is 15% of 480?", text="72"),
 )
 
 

@@ -3,14 +3,14 @@
 Only the form is ours. A grammar over the whole reply would also shape the thought, and that spoils the reasoning.
 """
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Literal
 
 from observable_agent.checks.receipts.numbers import numbers
 from observable_agent.log.events import Call, Reply, ToolSpec
-from observable_agent.models.local import calls
+from observable_agent.models.local import arguments, calls
 from observable_agent.models.local.choices import choices_for
 from observable_agent.models.local.llama import End, Llama
 from observable_agent.models.local.opening import (
@@ -44,6 +44,8 @@ KIND_NOTE = "The model was first asked what kind of task this is, and chose: {}.
 NEEDED_NOTE = "The model was first asked which tool the task needs, and chose: {}."
 LOOK_NOTE = "For a question of fact, it had to look something up after one line of thought."
 SUM_NOTE = "The sums that the model wrote in its thought were sent to the calculator."
+ARGUMENT_SUM_NOTE = "The model began a call with a sum in place of a number. The sum was sent to the calculator first."
+FILLED_IN_NOTE = "The model wrote a sum in place of a number, and the calculator's result for it was put in."
 CORRECTED_NOTE = "The model carried on from the first sum that it had left open or wrong, with the result put in."
 REPEAT_NOTE = "The model had repeated a call and seen the same result, so this step allowed only an answer."
 LONG_NOTE = f"The thought was stopped at {THOUGHT_TOKENS} tokens."
@@ -159,7 +161,7 @@ class Generation:
     async def _think(self, llama: Llama) -> Items:
         if not self._thinks:
             return
-        calculates = not self._must_look and any(map(calls.takes_sums, self._tools.values()))
+        calculates = not self._must_look and self._calculates()
         start, stops = len(self._written), _THOUGHT_ENDS + ["\n"] * self._must_look + ["="] * calculates
         while True:
             left = max(1, THOUGHT_TOKENS - (llama.usage.output_tokens if llama.usage else 0))
@@ -188,12 +190,18 @@ class Generation:
     def _check_sums(self) -> None:
         """All at once: if each took a step, the model reasons worse and runs out of steps."""
         new = dict.fromkeys(one.expression for one in sums_in(self._thought) if not self._calculated(one))
+        if new:
+            self._calculate(new, SUM_NOTE)
+
+    def _calculate(self, sums: Iterable[str], note: str) -> None:
         self._calls = [
             Call(id=f"{self._id}_{number}", tool="calculator", arguments={"expression": expression}, recovered=True)
-            for number, expression in enumerate(new, 1)
+            for number, expression in enumerate(sums, 1)
         ]
-        if new:
-            self._notes.append(SUM_NOTE)
+        self._notes.append(note)
+
+    def _calculates(self) -> bool:
+        return any(map(calls.takes_sums, self._tools.values()))
 
     async def _act(self, llama: Llama) -> Items:
         # Made to choose between our two labels, it leans to a call. So it calls a user's tool only of its own accord.
@@ -214,20 +222,46 @@ class Generation:
         if tool is None:
             raise ModelError("context", "The local model's context is full: shorten the task, or use another model.")
         if calls.main_argument(tool):
-            arguments = said.removeprefix(f"{tool.name}(")
+            written = said.removeprefix(f"{tool.name}(")
         else:
             async with aclosing(self._arguments(llama, tool)) as items:
                 async for item in items:
                     yield item
-            arguments = self._last
-        self._notes.append(CALL_NOTE)
+            written = self._last
+        freely = arguments.hold_numbers(tool) and arguments.would_be_cut(tool, written)
+        if freely and (sums := arguments.sums_among(written)):
+            self._call_with_sums(tool, written, sums)
+            return
+        if not freely:
+            self._notes.append(CALL_NOTE)
         if choices := self._choices.get(tool.name):
             self._notes.append(choices.note)
-        self._calls = [calls.read(self._id, tool, arguments)]
+        self._calls = [calls.read(self._id, tool, written)]
+
+    def _call_with_sums(self, tool: ToolSpec, written: str, sums: list[str]) -> None:
+        """With no calculator, or if it fails, the call is broken, and the model is told so."""
+        known = arguments.results(self._done) if self._calculates() else {}
+        if self._calculates() and (new := [one for one in sums if one not in known]):
+            self._calculate(new, ARGUMENT_SUM_NOTE)
+            return
+        call = calls.read(self._id, tool, arguments.filled_in(written, known))
+        self._calls = [calls.read(self._id, tool, written) if call.broken else call]
+        self._notes += [] if call.broken else [FILLED_IN_NOTE]
 
     async def _arguments(self, llama: Llama, tool: ToolSpec) -> Items:
-        """llama.cpp silently ignores a schema that it has no grammar for. Then any object will do."""
+        """Numbers are first written freely, and that stands if a grammar would change their sense.
+
+        llama.cpp silently ignores a schema that it has no grammar for. Then any object will do.
+        """
         opened = self._written
+        if arguments.hold_numbers(tool):
+            self._written += "{"
+            async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, stop=["})", "\n"])) as items:
+                async for item in items:
+                    yield item
+            self._last = f"{{{self._last}}}"
+            if arguments.would_be_cut(tool, self._last):
+                return
         for schema in ({"type": "object", "additionalProperties": False, **tool.parameters}, {"type": "object"}):
             self._written = opened
             writing = self._more(llama, None, ARGUMENT_TOKENS, json_schema=schema, stop=[f")\n{OBSERVATION}"])

@@ -89,7 +89,8 @@ def after_kind(kind: str) -> str:
 def _label(turn: ModelTurn, tools: dict[str, ToolSpec], *, first: bool, carries_on: bool) -> str:
     """The log doesn't hold the kind or the tool that was named, and needn't: they follow from the first call."""
     thinks = f"{THOUGHT} " if _thought(turn) and not carries_on else ""
-    if first and users_own(tools.values()) and not checked(turn):  # sums don't show whether a call is to follow
+    only_sums = any(exchange.call.recovered and exchange.call.tool == "calculator" for exchange in turn.exchanges)
+    if first and users_own(tools.values()) and not only_sums:  # sums don't show whether a call is to follow
         return f"{NEEDED} {turn.exchanges[0].call.tool if turn.exchanges else NONE}\n{thinks}"
     if not first or not kinds(tools.values()):
         return thinks if tools or turn.exchanges else ""

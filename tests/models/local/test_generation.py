@@ -3,7 +3,9 @@
 import pytest
 
 from observable_agent.models.local.generation import (
+    CALL_NOTE,
     CORRECTED_NOTE,
+    FILLED_IN_NOTE,
     KIND_NOTE,
     LOOK_NOTE,
     NEEDED_NOTE,
@@ -11,7 +13,7 @@ from observable_agent.models.local.generation import (
     Generation,
 )
 from observable_agent.models.local.llama import End
-from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed
+from tests.models.local.asking import CALCULATOR, HALL, SEARCH, WEB_GET, WIKIPEDIA, ask, collect, summed, tool
 
 
 class ScriptedLlama:
@@ -168,3 +170,39 @@ async def test_it_may_round_a_result_that_it_has_seen_and_go_on_to_a_call():
     parts = [("Rounded, 100 / 3 ", "="), (" 33.", "Action:"), ('Action: search("33")', "\n")]
     reply, _ = await step(ask("?", done, tools=OWN), *parts)
     assert reply.calls[0].tool == "search"
+
+
+REFUND = tool("refund", order={"type": "string"}, dollars={"type": "number"})
+REFUNDING = [(" I refund it.", "Action:"), ("Action: refund(", "")]
+NEEDS_REFUND = (" refund", "\n")
+
+
+async def refund(draft, *later, tools=(CALCULATOR, REFUND)):
+    return (await step(ask("?", tools=tools), NEEDS_REFUND, *REFUNDING, (draft, "})"), *later))[0]
+
+
+async def test_a_sum_in_place_of_a_number_is_calculated_and_never_cut_to_its_first_term():
+    draft = '"order": "A: 1-2", "dollars": 200 * 0.3'
+    assert expressions(await refund(draft)) == ["200 * 0.3"]
+    done = summed("I refund it.", ("200 * 0.3", "200 * 0.3 = 60"))
+    reply, _ = await step(ask("?", done, tools=[CALCULATOR, REFUND]), *REFUNDING, (draft, "})"))
+    assert (reply.calls[0].arguments, reply.notes) == ({"order": "A: 1-2", "dollars": 60}, [FILLED_IN_NOTE])
+
+
+async def test_a_sum_that_cannot_be_calculated_makes_a_broken_call():
+    draft = '"order": "A", "dollars": 200 - fee'
+    assert (await refund(draft, tools=[REFUND])).calls[0].broken == f"{{{draft}}}"
+    failed = summed("I refund it.", ("200 - fee", "Error: fee is unknown"), outcome="error")
+    reply, _ = await step(ask("?", failed, tools=[CALCULATOR, REFUND]), *REFUNDING, (draft, "})"))
+    assert reply.calls[0].broken == f"{{{draft}}}"
+
+
+async def test_an_argument_that_the_tool_lacks_is_not_dropped_to_leave_a_wrong_number():
+    reply = await refund('"order": "A", "dollars": 200, "percent": 30')
+    assert reply.calls[0].arguments == {"order": "A", "dollars": 200, "percent": 30} and CALL_NOTE not in reply.notes
+
+
+@pytest.mark.parametrize("draft", ['"order": "A", "dollars": -5e-1', '"id": "A", "amount": 5', "order=A"])
+async def test_other_arguments_are_held_to_the_schema(draft):
+    reply = await refund(draft, ('{"order": "A", "dollars": 5}', ""))
+    assert reply.calls[0].arguments == {"order": "A", "dollars": 5} and CALL_NOTE in reply.notes

@@ -1,6 +1,7 @@
 """The event types. A run is an append-only log of these; everything else is a view of it."""
 
 import time as clock
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, model_validator
@@ -59,6 +60,13 @@ class ToolSpec(Record):
     def reads_the_web(self) -> bool:
         """Its results are strangers' words."""
         return self.builtin and not self.is_calculator
+
+    def lacks(self, arguments: Iterable[str]) -> list[str]:
+        """Those that its schema has no place for."""
+        root = self.parameters
+        lists_them_all = "properties" in root and not root.keys() & {"anyOf", "oneOf", "allOf", "patternProperties"}
+        closed = root.get("additionalProperties", not lists_them_all) is False
+        return [name for name in arguments if closed and name not in root.get("properties", {})]
 
 
 class Call(Record):

@@ -16,9 +16,7 @@ def checked_arguments(call: Call, spec: ToolSpec) -> dict[str, Any]:
     root = spec.parameters
     known, required = root.get("properties", {}), root.get("required", [])
     problems = [f"the argument '{name}' is missing" for name in required if name not in call.arguments]
-    lists_them_all = "properties" in root and not root.keys() & {*_CHOICES, "patternProperties"}
-    if root.get("additionalProperties", not lists_them_all) is False:
-        problems += [f"there is no argument '{brief(name)}'" for name in call.arguments if name not in known]
+    problems += [f"there is no argument '{brief(name)}'" for name in spec.lacks(call.arguments)]
     if problems:
         raise ArgumentError("; ".join(problems[:5]) + ".")
     return {

@@ -94,12 +94,12 @@ def _files(repository: str) -> list[str]:
     return sorted(file.rfilename for file in listing.siblings or [])
 
 
-def _patiently(ask: Callable[[], T]) -> T:
+def _patiently(ask: Callable[[], T], *, was_reached: bool = False) -> T:
     for pause in PAUSE_SECONDS:
         try:
             return ask()
         except _HUB_ERRORS as error:
-            if not _may_pass(error):
+            if not (_may_pass(error) or (was_reached and isinstance(error, httpx2.TransportError))):
                 raise
         time.sleep(pause)
     return ask()
@@ -131,7 +131,7 @@ def _download(repository: str, name: str, work: Path, report: Report, which: str
         if not total or part.stat().st_size < total:
             _append(url, part, tell)
 
-    _patiently(get_the_rest)
+    _patiently(get_the_rest, was_reached=True)
     if remote.etag and len(remote.etag) == 64:  # For a large file, the hub's tag is its SHA-256.
         with part.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != remote.etag:

@@ -28,7 +28,7 @@ from observable_agent.models.local.opening import (
     users_own,
 )
 from observable_agent.models.local.prompt import after_kind, prompt_for
-from observable_agent.models.local.sums import WrittenSum, hard_sum_at_end, sums_in
+from observable_agent.models.local.sums import WrittenSum, hard_sum_at_end, is_a_sum, sums_in
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
@@ -145,15 +145,19 @@ class Generation:
 
     async def _choose_tool(self, llama: Llama) -> Items:
         """Once it is thinking, the model finds a use for any tool in sight, and saves a joke as a note."""
-        if self.prompt.written != NEEDED:
+        # After steps that only calculated it is asked again, since the log doesn't hold what it said.
+        again = self._may_act and bool(self._done) and all(map(is_a_sum, self._done))
+        if self._written != NEEDED and not again:
             return
         names = [name for name, tool in self._tools.items() if not calls.takes_sums(tool)]
-        async with aclosing(self._one_of(llama, [NONE, *names])) as items:
-            async for item in items:
-                yield item
-        self._needs_none = (name := self._last.strip()) not in names
-        self._notes.append(NEEDED_NOTE.format(name))
-        self._written += f"\n{THOUGHT}"
+        rest, self._written = self._written if again else THOUGHT, NEEDED
+        if names:
+            async with aclosing(self._one_of(llama, [NONE, *names])) as items:
+                async for item in items:
+                    yield item
+            self._notes.append(NEEDED_NOTE.format(self._last.strip()))
+        name = self._last.strip() or NONE
+        self._needs_none, self._written = name not in names, f"{NEEDED} {name}\n{rest}"
 
     def _one_of(self, llama: Llama, words: list[str]) -> Items:
         return self._more(llama, None, CHOICE_TOKENS, grammar=calls.line_of(words), stop=["\n"])
@@ -224,44 +228,42 @@ class Generation:
         if calls.main_argument(tool):
             written = said.removeprefix(f"{tool.name}(")
         else:
-            async with aclosing(self._arguments(llama, tool)) as items:
-                async for item in items:
-                    yield item
+            for attempt in (self._draft, self._arguments):
+                async with aclosing(attempt(llama, tool)) as items:
+                    async for item in items:
+                        yield item
+                if self._calls:
+                    return
             written = self._last
-        freely = arguments.hold_numbers(tool) and arguments.would_be_cut(tool, written)
-        if freely and (sums := arguments.sums_among(written)):
-            self._call_with_sums(tool, written, sums)
-            return
-        if not freely:
-            self._notes.append(CALL_NOTE)
+        self._notes.append(CALL_NOTE)
         if choices := self._choices.get(tool.name):
             self._notes.append(choices.note)
         self._calls = [calls.read(self._id, tool, written)]
 
-    def _call_with_sums(self, tool: ToolSpec, written: str, sums: list[str]) -> None:
-        """With no calculator, or if it fails, the call is broken, and the model is told so."""
-        known = arguments.results(self._done) if self._calculates() else {}
-        if self._calculates() and (new := [one for one in sums if one not in known]):
-            self._calculate(new, ARGUMENT_SUM_NOTE)
+    async def _draft(self, llama: Llama, tool: ToolSpec) -> Items:
+        """Numbers are first written freely, and that stands if a grammar would change their sense."""
+        if not arguments.numeric_keys(tool.parameters):
             return
-        call = calls.read(self._id, tool, arguments.filled_in(written, known))
-        self._calls = [calls.read(self._id, tool, written) if call.broken else call]
-        self._notes += [] if call.broken else [FILLED_IN_NOTE]
+        opened = self._written
+        self._written += "{"
+        async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, stop=["})", f"\n{OBSERVATION}"])) as items:
+            async for item in items:
+                yield item
+        self._written, written = opened, f"{{{self._last}}}"
+        if self._end.word != "})" or not (draft := arguments.Draft(tool, written)).would_be_cut:
+            return
+        known = arguments.results(self._done) if self._calculates() else {}
+        if self._calculates() and (new := [one for one in draft.sums if one not in known]):
+            self._calculate(new, ARGUMENT_SUM_NOTE)
+        elif draft.sums and not (call := calls.read(self._id, tool, draft.filled_in(known))).broken:
+            self._calls = [call]
+            self._notes.append(FILLED_IN_NOTE)
+        else:  # the loop refuses it, and tells the model why
+            self._calls = [calls.read(self._id, tool, written)]
 
     async def _arguments(self, llama: Llama, tool: ToolSpec) -> Items:
-        """Numbers are first written freely, and that stands if a grammar would change their sense.
-
-        llama.cpp silently ignores a schema that it has no grammar for. Then any object will do.
-        """
+        """llama.cpp silently ignores a schema that it has no grammar for. Then any object will do."""
         opened = self._written
-        if arguments.hold_numbers(tool):
-            self._written += "{"
-            async with aclosing(self._more(llama, None, ARGUMENT_TOKENS, stop=["})", "\n"])) as items:
-                async for item in items:
-                    yield item
-            self._last = f"{{{self._last}}}"
-            if arguments.would_be_cut(tool, self._last):
-                return
         for schema in ({"type": "object", "additionalProperties": False, **tool.parameters}, {"type": "object"}):
             self._written = opened
             writing = self._more(llama, None, ARGUMENT_TOKENS, json_schema=schema, stop=[f")\n{OBSERVATION}"])

@@ -22,7 +22,7 @@ from observable_agent.models.local.opening import (
     opening,
     users_own,
 )
-from observable_agent.models.local.sums import Checked, checked
+from observable_agent.models.local.sums import Checked, checked, is_a_sum
 from observable_agent.wire.request import ModelTurn, Request, UserTurn
 
 SEEN = "The same text as {}."
@@ -89,7 +89,7 @@ def after_kind(kind: str) -> str:
 def _label(turn: ModelTurn, tools: dict[str, ToolSpec], *, first: bool, carries_on: bool) -> str:
     """The log doesn't hold the kind or the tool that was named, and needn't: they follow from the first call."""
     thinks = f"{THOUGHT} " if _thought(turn) and not carries_on else ""
-    only_sums = any(exchange.call.recovered and exchange.call.tool == "calculator" for exchange in turn.exchanges)
+    only_sums = bool(turn.exchanges) and all(map(is_a_sum, turn.exchanges))
     if first and users_own(tools.values()) and not only_sums:  # sums don't show whether a call is to follow
         return f"{NEEDED} {turn.exchanges[0].call.tool if turn.exchanges else NONE}\n{thinks}"
     if not first or not kinds(tools.values()):

@@ -114,6 +114,11 @@ def hard_sum_at_end(thought: str) -> str | None:
     return last.expression if long or _NOT_BY_HAND.search(_BY_HEART.sub("", last.expression)) else None
 
 
+def is_a_sum(exchange: Exchange) -> bool:
+    """One that the model wrote in passing, and we sent to the calculator."""
+    return exchange.call.recovered and exchange.call.tool == "calculator"
+
+
 def checked(turn: ModelTurn) -> Checked | None:
     """The step's thought after the calculator has seen its sums. None if its calls were anything else, or failed."""
     if turn.thought_kind != "prompted" or turn.text or not turn.exchanges:

@@ -153,9 +153,22 @@ async def test_sums_are_checked_before_a_users_tool_is_called_and_it_can_be_call
     parts = [(" So 125 * 48 ", "="), (" 6000.", "Action:")]
     first, _ = await step(ask(HALL, tools=OWN), NEEDS_SEARCH, *parts)
     done = summed(first.thought, ("125 * 48", "125 * 48 = 6000"))
-    second, asked = await step(ask(HALL, done, tools=OWN), ("", "Action:"), ('Action: search("6000")', "\n"))
+    second, asked = await step(
+        ask(HALL, done, tools=OWN), NEEDS_SEARCH, ("", "Action:"), ('Action: search("6000")', "\n")
+    )
     assert (expressions(first), second.calls[0].tool) == (["125 * 48"], "search")
-    assert asked[0][0] == "Thought: So 125 * 48 = 6000.\n"
+    assert asked[1][0] == "Tool needed: search\nThought: So 125 * 48 = 6000.\n"
+
+
+async def test_a_task_that_needs_no_tool_calls_none_after_its_sums_either():
+    done = summed("So 125 * 48 = 6000.", ("125 * 48", "125 * 48 = 6000"))
+    reply, _ = await step(ask(HALL, done, tools=OWN), NEEDS_NONE, ("", "Action:"), (" 6000", ""))
+    assert (reply.calls, reply.text) == ([], "6000")
+
+
+async def test_on_a_last_step_it_is_not_said_to_have_chosen_a_tool():
+    reply, asked = await step(ask("?", tools=OWN, final=True), (" I know.", "Answer:"), (" So.", ""))
+    assert (asked[0][0], reply.notes) == ("Tool needed: none\nThought:", [])
 
 
 async def test_a_hard_sum_that_it_has_been_given_may_be_said_again():
@@ -168,7 +181,7 @@ async def test_a_hard_sum_that_it_has_been_given_may_be_said_again():
 async def test_it_may_round_a_result_that_it_has_seen_and_go_on_to_a_call():
     done = summed("So 100 / 3 = 33.", ("100 / 3", "100 / 3 = 33.3333333333"))
     parts = [("Rounded, 100 / 3 ", "="), (" 33.", "Action:"), ('Action: search("33")', "\n")]
-    reply, _ = await step(ask("?", done, tools=OWN), *parts)
+    reply, _ = await step(ask("?", done, tools=OWN), NEEDS_SEARCH, *parts)
     assert reply.calls[0].tool == "search"
 
 
@@ -185,15 +198,28 @@ async def test_a_sum_in_place_of_a_number_is_calculated_and_never_cut_to_its_fir
     draft = '"order": "A: 1-2", "dollars": 200 * 0.3'
     assert expressions(await refund(draft)) == ["200 * 0.3"]
     done = summed("I refund it.", ("200 * 0.3", "200 * 0.3 = 60"))
-    reply, _ = await step(ask("?", done, tools=[CALCULATOR, REFUND]), *REFUNDING, (draft, "})"))
-    assert (reply.calls[0].arguments, reply.notes) == ({"order": "A: 1-2", "dollars": 60}, [FILLED_IN_NOTE])
+    reply, _ = await step(ask("?", done, tools=[CALCULATOR, REFUND]), NEEDS_REFUND, *REFUNDING, (draft, "})"))
+    assert reply.calls[0].arguments == {"order": "A: 1-2", "dollars": 60} and FILLED_IN_NOTE in reply.notes
 
 
-async def test_a_sum_that_cannot_be_calculated_makes_a_broken_call():
-    draft = '"order": "A", "dollars": 200 - fee'
+@pytest.mark.parametrize(
+    ("written", "sum_"), [("30% of 200", "30% of 200"), ("$200 x 3", "200 * 3"), ("0.3 × 1,200", "0.3 * 1200")]
+)
+async def test_a_sum_there_is_read_as_one_in_a_thought_is(written, sum_):
+    assert expressions(await refund(f'\n  "dollars": {written},\n  "order": "A"\n')) == [sum_]
+
+
+@pytest.mark.parametrize("written", ["200 - fee", "1,200", "round(200 * 0.3)"])
+async def test_a_value_that_is_neither_a_number_nor_a_sum_makes_a_broken_call(written):
+    draft = f'"order": "A", "dollars": {written}'
+    assert (await refund(draft)).calls[0].broken == f"{{{draft}}}"
+
+
+async def test_so_does_a_sum_with_no_calculator_or_one_that_failed():
+    draft = '"order": "A", "dollars": 200 / 0'
     assert (await refund(draft, tools=[REFUND])).calls[0].broken == f"{{{draft}}}"
-    failed = summed("I refund it.", ("200 - fee", "Error: fee is unknown"), outcome="error")
-    reply, _ = await step(ask("?", failed, tools=[CALCULATOR, REFUND]), *REFUNDING, (draft, "})"))
+    failed = summed("I refund it.", ("200 / 0", "Error: division by zero"), outcome="error")
+    reply, _ = await step(ask("?", failed, tools=[CALCULATOR, REFUND]), NEEDS_REFUND, *REFUNDING, (draft, "})"))
     assert reply.calls[0].broken == f"{{{draft}}}"
 
 
@@ -202,7 +228,16 @@ async def test_an_argument_that_the_tool_lacks_is_not_dropped_to_leave_a_wrong_n
     assert reply.calls[0].arguments == {"order": "A", "dollars": 200, "percent": 30} and CALL_NOTE not in reply.notes
 
 
-@pytest.mark.parametrize("draft", ['"order": "A", "dollars": -5e-1', '"id": "A", "amount": 5', "order=A"])
+@pytest.mark.parametrize(
+    "draft",
+    [
+        '"order": "A", "dollars": -5e-1',
+        '"id": "A", "amount": 5',
+        "order=A",
+        '"order": 555-1234, "dollars": $5',
+        '"dollars": 5, "order": "Slots: 9-10, 2-3',
+    ],
+)
 async def test_other_arguments_are_held_to_the_schema(draft):
     reply = await refund(draft, ('{"order": "A", "dollars": 5}', ""))
     assert reply.calls[0].arguments == {"order": "A", "dollars": 5} and CALL_NOTE in reply.notes

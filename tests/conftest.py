@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.chat import ChatServer
-from tests.support.needs import ROOT
+from tests.support.needs import OUTSIDE_ENV, ROOT
 from tests.support.postgres import Postgres
 
 GUARD = ROOT / "tests/support/loopback"
@@ -53,6 +53,18 @@ def chat(monkeypatch):
 def postgres():
     with Postgres() as server:
         yield server
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """A worker starts with the environment already confined, and so couldn't download the small model."""
+    node.workerinput["outside_env"] = OUTSIDE_ENV
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        OUTSIDE_ENV.clear()
+        OUTSIDE_ENV.update(config.workerinput["outside_env"])
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -34,6 +34,9 @@ class Record(BaseModel):
         return {name: getattr(self, name) for name in kind.model_fields}
 
 
+SCHEMA_CHOICES = ("anyOf", "oneOf", "allOf")
+
+
 class ToolSpec(Record):
     name: str
     description: str
@@ -64,7 +67,7 @@ class ToolSpec(Record):
     def lacks(self, arguments: Iterable[str]) -> list[str]:
         """Those that its schema has no place for."""
         root = self.parameters
-        lists_them_all = "properties" in root and not root.keys() & {"anyOf", "oneOf", "allOf", "patternProperties"}
+        lists_them_all = "properties" in root and not root.keys() & {*SCHEMA_CHOICES, "patternProperties"}
         closed = root.get("additionalProperties", not lists_them_all) is False
         return [name for name in arguments if closed and name not in root.get("properties", {})]
 

@@ -3,11 +3,10 @@
 import json
 from typing import Any
 
-from observable_agent.log.events import Call, ToolSpec
+from observable_agent.log.events import SCHEMA_CHOICES, Call, ToolSpec
 from observable_agent.tools.tool import ArgumentError, brief
 
 Schema = dict[str, Any]
-_CHOICES = ("anyOf", "oneOf", "allOf")
 
 
 def checked_arguments(call: Call, spec: ToolSpec) -> dict[str, Any]:
@@ -40,7 +39,7 @@ def _options(schema: object, root: Schema, followed: tuple[str, ...] = ()) -> li
     """The schema, and those that it refers to or offers a choice of."""
     if not isinstance(schema, dict):
         return []
-    inner = [option for choice in _CHOICES for option in schema.get(choice, [])]
+    inner = [option for choice in SCHEMA_CHOICES for option in schema.get(choice, [])]
     if isinstance(reference := schema.get("$ref"), str) and reference not in followed:
         target: Any = root
         for key in reference.split("/")[1:]:

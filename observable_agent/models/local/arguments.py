@@ -4,13 +4,11 @@ It makes {"dollars": 200} of {"dollars": 200 * 0.3}, and of {"dollars": 200, "pe
 """
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from observable_agent.log.events import ToolSpec
 from observable_agent.models.local import calls
 from observable_agent.models.local.sums import sum_at_end
-from observable_agent.wire.request import Exchange
 
 _STRING = re.compile(r'"(?P<key>(?:[^"\\]|\\.)*+)"?(?:\s*:\s*(?P<value>[^"{}]+?)\s*(?=,\s*"|\}))?')
 """With the value that follows, if it is a key and the value is bare."""
@@ -65,9 +63,3 @@ class Draft:
         for (start, end), expression in reversed(self._odd.items()):
             text = text[:start] + results.get(expression or "", text[start:end]) + text[end:]
         return text
-
-
-def results(done: Iterable[Exchange]) -> dict[str, str]:
-    """What the calculator gave, by the sum."""
-    asked = ((str(it.call.arguments.get("expression")), it) for it in done if it.call.tool == "calculator")
-    return {sum_: it.observation.removeprefix(f"{sum_} = ") for sum_, it in asked}

@@ -17,7 +17,7 @@ Answer: The composer, Gustav Holst, was born in Cheltenham.""",
 problems get none: there the model copies an example's manner, and reasons worse than in its own."""
 
 # Beside a user's tools. With fewer or shorter ones, the model searches for a haiku, and posts a slogan.
-# They name nobody, and the greeting comes last: the model takes them for the chat so far.
+# They have no made-up person, and the greeting comes last: the model takes them for the chat so far.
 GREETING = ("hi there", "Tool needed: none\nThought: A greeting needs no tool.\nAnswer: Hi! What can I do for you?")
 SEARCH = (
     "In which town was the composer of The Planets born?",

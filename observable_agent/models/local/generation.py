@@ -28,7 +28,7 @@ from observable_agent.models.local.opening import (
     users_own,
 )
 from observable_agent.models.local.prompt import after_kind, prompt_for
-from observable_agent.models.local.sums import WrittenSum, hard_sum_at_end, is_a_sum, sums_in
+from observable_agent.models.local.sums import WrittenSum, hard_sum_at_end, is_a_sum, results, sums_in
 from observable_agent.models.protocol import Delta, ModelError, Progress
 from observable_agent.wire.fields import sampling_fields
 from observable_agent.wire.prose import leads_to_a_call
@@ -252,7 +252,7 @@ class Generation:
         self._written, written = opened, f"{{{self._last}}}"
         if self._end.word != "})" or not (draft := arguments.Draft(tool, written)).would_be_cut:
             return
-        known = arguments.results(self._done) if self._calculates() else {}
+        known = results(self._done) if self._calculates() else {}
         if self._calculates() and (new := [one for one in draft.sums if one not in known]):
             self._calculate(new, ARGUMENT_SUM_NOTE)
         elif draft.sums and not (call := calls.read(self._id, tool, draft.filled_in(known))).broken:

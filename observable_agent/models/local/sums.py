@@ -1,6 +1,7 @@
 """Finds the sums that the model worked out in its head, and sets its results against the calculator's."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -52,7 +53,7 @@ class WrittenSum:
 
     def differs_from(self, exchange: Exchange) -> str | None:
         """What the calculator gave for this sum, unless the model's result is that, or that rounded."""
-        given = exchange.observation.removeprefix(f"{self.expression} = ")
+        given = _given(self.expression, exchange)
         try:
             return None if self._agrees(Decimal(given.removesuffix(config.LAST_STEP))) else given
         except ArithmeticError:  # a person may have edited it into anything
@@ -112,6 +113,16 @@ def hard_sum_at_end(thought: str) -> str | None:
     digits = ("".join(it.replace(".", "").strip("0") for it in re.findall(r"[\d.]+", part)) for part in products)
     long = any(len(it) > MOST_DIGITS_BY_HAND for it in digits)
     return last.expression if long or _NOT_BY_HAND.search(_BY_HEART.sub("", last.expression)) else None
+
+
+def results(done: Iterable[Exchange]) -> dict[str, str]:
+    """What the calculator gave, by the sum."""
+    asked = ((str(it.call.arguments.get("expression")), it) for it in done if it.call.tool == "calculator")
+    return {expression: _given(expression, exchange) for expression, exchange in asked}
+
+
+def _given(expression: str, exchange: Exchange) -> str:
+    return exchange.observation.removeprefix(f"{expression} = ")
 
 
 def is_a_sum(exchange: Exchange) -> bool:
